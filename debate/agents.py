@@ -1,0 +1,94 @@
+"""The abstract agents: debaters, judges and enrichers."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator
+
+from debate.case import Case
+from debate.component import Component
+from debate.items import Item
+from debate.registry import build
+from debate.transcript import Transcript, Turn, Verdict
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A call on one speaker to speak. It holds all that the speaker may know of the debate."""
+
+    speaker: str
+    stance: str | None
+    round: int
+    instruction: str
+    move: str | None = None
+    opening: str = ""
+    """Words to start with, for models that need the help."""
+    wants_answer: bool = False
+    sample: int | None = None
+    """Set for speakers that must differ from their peers by sampling."""
+    heard: tuple[Turn, ...] = ()
+    """What others have said to it since it last spoke."""
+    history: tuple[tuple["Cue", Turn], ...] = ()
+    """Its earlier cues, each with what it said."""
+
+    def turn(self, text: str, **fields: Any) -> Turn:
+        """The turn that answers this cue."""
+        return Turn(
+            speaker=self.speaker,
+            stance=self.stance,
+            round=self.round,
+            move=self.move,
+            text=text,
+            **fields,
+        )
+
+
+class Agent(Component):
+    """What debaters and judges have in common."""
+
+    evidence: tuple[str, ...] = ()
+    """Input columns that this agent may read, and others may not."""
+
+    def blind_backend(self, case: Case) -> str | None:
+        """The name of its backend, if it needs to see images and that backend can't."""
+        return None
+
+
+class Debater(Agent):
+    """Speaks when a protocol calls on it. One instance serves many items at once."""
+
+    kind: ClassVar[str] = "debaters"
+
+    @abstractmethod
+    async def speak(self, case: Case, cue: Cue) -> Turn:
+        """Return `cue.turn(text)`."""
+
+
+class Judge(Agent):
+    """Decides an item from a transcript, which may be empty."""
+
+    kind: ClassVar[str] = "judges"
+
+    @abstractmethod
+    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
+        """Return a verdict without a label when it can't tell."""
+
+
+class Enricher(Component):
+    """Adds to an item before the debate."""
+
+    kind: ClassVar[str] = "enrichers"
+
+    @property
+    def describes_image(self) -> bool:
+        """Whether it adds the `caption` that lets text-only models debate an image."""
+        return False
+
+    @abstractmethod
+    async def enrich(self, case: Case) -> Item:
+        """Return a copy of `case.item` with what it adds."""
+
+
+JudgeOption = Annotated[Judge, BeforeValidator(lambda entry: build("judges", entry))]
+"""The type of an option that holds another judge."""

@@ -1,0 +1,65 @@
+"""What can go wrong, sorted by what the runner does about it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class DebateError(Exception):
+    """An error whose message is written for the user: the cause, then the remedy."""
+
+
+class UsageError(DebateError):
+    """The config, the input or the command is wrong. The run stops."""
+
+
+class ServiceError(DebateError):
+    """No call can succeed, as with a bad key or an unknown model. The run stops."""
+
+
+class StorageError(DebateError):
+    """The run folder can't be read or written. The run stops."""
+
+
+class ItemError(DebateError):
+    """This item can't be finished. It is marked `failed` and the others go on."""
+
+
+class Refusal(ItemError):
+    """The model or its service declined. The item is marked `refused` and is not retried."""
+
+
+class TransientError(ItemError):
+    """A call failed in a way that may pass, so it is retried.
+
+    `retry_after` is the wait that the service asked for, in seconds. `overloaded` (a 429 or a
+    full queue) also slows the backend's other calls.
+    """
+
+    def __init__(
+        self, message: str, *, retry_after: float | None = None, overloaded: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.overloaded = overloaded
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them all."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
+    if nearest:
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the import of an optional dependency, so that its absence gives the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"The package '{error.name}' is missing. "
+            f'Install it with: pip install "debate-toolkit[{extra}]"'
+        ) from error

@@ -1,0 +1,59 @@
+"""What is debated, and what an input file says about it."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from debate.calls import Usage
+from debate.images import Image
+from debate.transcript import Turn
+
+
+class Item(BaseModel):
+    """What is debated. It has no gold label, so no prompt can leak one."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    text: str = ""
+    image: Image | None = None
+    context: dict[str, str] = {}
+    """What every speaker may read: a `caption`, and the columns that the task names."""
+    options: dict[str, str] = {}
+    """For multiple choice: each label (A, B, ...) with its text."""
+    evidence: dict[str, str] = {}
+    """Columns that only the agents that name them may read."""
+
+
+class Example(BaseModel):
+    """An item with its gold label. Only training and evaluation see one."""
+
+    model_config = ConfigDict(frozen=True)
+
+    item: Item
+    gold: str | None = None
+
+
+class Row(BaseModel):
+    """One row of input, whatever its file format and column names were."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    text: str = ""
+    image: str | None = None
+    """An absolute path. The file may be missing, which fails this item alone."""
+    gold: str | None = None
+    """The input's label, as the input spells it."""
+    context: dict[str, str] = {}
+    options: dict[str, str] = {}
+    turns: tuple[Turn, ...] | None = None
+    """A finished debate, which is judged and not held again."""
+    probabilities: dict[str, float] | None = None
+    """An earlier judge's verdict on `turns`."""
+    usage: Usage | None = None
+    """What `turns` cost."""
+    columns: dict[str, Any] = {}
+    """The other columns, which pass through to export."""
+    problem: str | None = None
+    """Why this row can't be debated, if its reader knows."""

@@ -1,0 +1,107 @@
+"""Finding plugins, and building what config names."""
+
+import pkgutil
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+from debate import hookspecs
+from debate.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from debate.component import Component
+
+KINDS = tuple(name.removeprefix("debate_") for name in vars(hookspecs) if name[:7] == "debate_")
+
+
+@cache
+def _manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("debate")
+    manager.add_hookspecs(hookspecs)
+    manager.load_setuptools_entrypoints("debate")
+    return manager
+
+
+def register(plugin: object) -> None:
+    """Add a module or object with hook implementations, without installing a package."""
+    _manager().register(plugin)
+
+
+def unregister(plugin: object) -> None:
+    _manager().unregister(plugin)
+
+
+def registered(kind: str) -> dict[str, Any]:
+    """What plugins offer of one kind, by name, some of it not yet imported."""
+    found: dict[str, Any] = {}
+    for offered in reversed(getattr(_manager().hook, f"debate_{kind}")()):
+        for name in found.keys() & offered.keys():
+            raise UsageError(f"Two plugins register the {kind[:-1]} '{name}'. Uninstall one.")
+        found |= offered
+    return found
+
+
+def lookup(kind: str, name: str) -> Any:
+    """The class, function, command or file that is registered under a name."""
+    found = registered(kind)
+    if name not in found:
+        raise UsageError(f"There is no {kind[:-1]} named '{name}'. {suggest(name, found)}")
+    target = found[name]
+    return pkgutil.resolve_name(target) if isinstance(target, str) else target
+
+
+def name_of(component: "Component") -> str:
+    """The name that a component is registered under, or else its import path."""
+    implementation = component.implementation()
+    path = f"{implementation.__module__}:{implementation.__qualname__}"
+    names = (n for n, t in registered(component.kind).items() if t in (implementation, path))
+    return next(names, path)
+
+
+def options_model(kind: str, target: Any) -> "type[Component]":
+    from debate.protocol import protocol_class
+
+    return protocol_class(target) if kind == "protocols" else target  # type: ignore[no-any-return]
+
+
+def build(kind: str, entry: object, where: str | None = None) -> Any:
+    """Make a component from config: a name, a mapping with its options, or a ready instance."""
+    from debate.component import Component
+    from debate.validation import validate
+
+    if isinstance(entry, Component):
+        return entry
+    where = where or kind[:-1]
+    key = "provider" if kind == "backends" else "name"
+    options = dict(entry) if isinstance(entry, Mapping) else {key: entry}
+    name = options.pop(key, None)
+    if not (isinstance(name, str) or callable(name)):
+        raise UsageError(f"{where} needs a '{key}'. {suggest('', registered(kind))}")
+    target = lookup(kind, name) if isinstance(name, str) else name
+    return validate(options_model(kind, target), options, where)
+
+
+def plugins() -> dict[str, list[dict[str, Any]]]:
+    """Everything that is registered, by kind, each with its name, summary and options."""
+    return {kind: [_entry(kind, name) for name in sorted(registered(kind))] for kind in KINDS}
+
+
+def _entry(kind: str, name: str) -> dict[str, Any]:
+    from debate.component import describe
+
+    target = lookup(kind, name)
+    if isinstance(target, Path):
+        summary = target.read_text("utf-8").partition("\n")[0].lstrip("# ")
+        return {"name": name, "summary": summary}
+    entry: dict[str, Any] = {"name": name, "summary": (target.__doc__ or "").partition("\n")[0]}
+    if kind != "commands":
+        entry["options"] = {
+            option: None
+            if field.is_required()
+            else describe(field.get_default(call_default_factory=True))
+            for option, field in options_model(kind, target).model_fields.items()
+        }
+    return entry

@@ -1,0 +1,167 @@
+"""A task: the question, its labels and its prompts. It is data, read from YAML."""
+
+from collections.abc import Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, field_validator, model_validator
+
+from debate.component import Options
+from debate.errors import UsageError, suggest
+from debate.items import Item
+from debate.registry import lookup, registered
+from debate.templates import check_template, render
+from debate.validation import read_yaml, validate
+
+MAX_EXTENDS = 16
+
+
+class Task(Options):
+    """What is asked about each item."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str
+    question: str
+    subject: str = "item"
+    """What prompts call an item."""
+    policy: str = ""
+    labels: dict[str, tuple[str, ...]] | Literal["options", "open"]
+    """Each label with its other spellings, or the item's own `options`, or `open` answers."""
+    flagged: str | None = None
+    scoring: Literal["exact", "numeric", "model"] = "exact"
+    """How an open answer is compared with the gold one."""
+    columns: tuple[str, ...] = ()
+    """Input columns that prompts may show."""
+    language: str | None = None
+    """The language of arguments and explanations."""
+    enrichers: tuple[Any, ...] = ()
+    """Used where the config names none."""
+    templates: dict[str, str] = {}
+    judge_presets: dict[str, dict[str, Any]] = {}
+    """Settings of the `llm` judge that were validated for one model, by that model's name."""
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _allow_bare_labels(cls, labels: Any) -> Any:
+        def spelled(value: Any) -> Any:
+            # YAML reads a bare yes or no as a boolean.
+            return ("yes" if value else "no") if isinstance(value, bool) else value
+
+        if isinstance(labels, list):
+            return {str(spelled(label)): () for label in labels}
+        if isinstance(labels, dict):
+            return {
+                label: [spelled(s) for s in (more if isinstance(more, list | tuple) else [more])]
+                if more is not None
+                else ()
+                for label, more in labels.items()
+            }
+        return labels
+
+    @field_validator("flagged", mode="before")
+    @classmethod
+    def _allow_bare_yes(cls, flagged: Any) -> Any:
+        return ("yes" if flagged else "no") if isinstance(flagged, bool) else flagged
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        labels = self.labels if isinstance(self.labels, dict) else {}
+        if isinstance(self.labels, dict) and len(labels) < 2:
+            raise ValueError("a task needs at least two labels.")
+        if self.flagged is not None and self.flagged not in labels:
+            raise ValueError(f"flagged must be a label. {suggest(self.flagged, labels)}")
+        owners: dict[str, str] = {}
+        for label, spellings in labels.items():
+            for spelling in (label, *spellings):
+                if owners.setdefault(_plain(spelling), label) != label:
+                    raise ValueError(f"'{spelling}' is a spelling of two labels.")
+        for name, source in self.templates.items():
+            check_template(name, source)
+        return self
+
+    @cached_property
+    def _all_templates(self) -> dict[str, str]:
+        return _default_templates() | self.templates
+
+    def has_template(self, name: str) -> bool:
+        return name in self._all_templates
+
+    def spellings(self, item: Item | None = None) -> dict[str, tuple[str, ...]]:
+        """The labels for an item, each with its other spellings."""
+        if isinstance(self.labels, dict):
+            return self.labels
+        options = item.options if item and self.labels == "options" else {}
+        return {label: (text,) for label, text in options.items()}
+
+    def label_for(self, spelling: str, item: Item | None = None) -> str | None:
+        """The label that a data file's value stands for, or None if it is not one of them."""
+        if self.labels == "open":
+            return spelling
+        labels, value = self.spellings(item), _plain(spelling)
+        for names in ({label: (label,) for label in labels}, labels):
+            for label, spellings in names.items():
+                if value in map(_plain, spellings):
+                    return label
+        if self.flagged and len(labels) == 2:
+            if value in ("1", "1.0", "true", "yes"):
+                return self.flagged
+            if value in ("0", "0.0", "false", "no"):
+                return next(label for label in labels if label != self.flagged)
+        return None
+
+    def render(self, template: str, item: Item, **variables: Any) -> str:
+        """Fill a template. Values are inserted as text and never evaluated."""
+        if template not in self._all_templates:
+            known = suggest(template, self._all_templates)
+            raise UsageError(f"The task '{self.name}' has no template '{template}'. {known}")
+        # Private evidence reaches a prompt only through an agent that names it.
+        public = item.model_copy(update={"evidence": {}}) if item.evidence else item
+        shared = {"task": self, "item": public, "labels": list(self.spellings(item))}
+        return render(template, self._all_templates[template], shared | variables)
+
+
+def _plain(spelling: str) -> str:
+    return " ".join(spelling.casefold().replace("_", " ").split())
+
+
+@cache
+def _default_templates() -> dict[str, str]:
+    return read_yaml(Path(__file__).with_name("templates.yaml"))
+
+
+def load_task(task: "Task | str | Path | Mapping[str, Any]", folder: Path = Path()) -> Task:
+    """A task from a built-in name, a file, or a mapping. Paths are relative to `folder`."""
+    if isinstance(task, Task):
+        return task
+    data = _task_data(task, folder, MAX_EXTENDS)
+    for key in data.pop("requires", ()):
+        if not data.get(key):
+            example = f"task: {{extends: {data.get('name')}, {key}: ...}}"
+            raise UsageError(f"This task needs your own '{key}'. Write: {example}")
+    return validate(Task, data, "task")
+
+
+def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
+    if depth == 0:
+        raise UsageError(f"Tasks extend each other in a circle, or over {MAX_EXTENDS} deep.")
+    if isinstance(task, Mapping):
+        data = dict(task)
+    elif not isinstance(task, str | Path):
+        raise UsageError("task must be a built-in name, the path of a task file, or a mapping.")
+    else:
+        is_name = task in registered("tasks") or not (Path(task).suffix or (folder / task).is_file())
+        path = lookup("tasks", str(task)) if is_name else folder / Path(task).expanduser()
+        data, folder = {"name": path.stem} | read_yaml(path), path.parent
+    if "extends" not in data:
+        return data
+    base = _task_data(data.pop("extends"), folder, depth - 1)
+    if data.keys() - {"name", "enrichers", "columns"}:
+        # They were validated for the other task's question and prompts.
+        base.pop("judge_presets", None)
+    if "labels" in data:
+        base.pop("flagged", None)
+    if isinstance(data.get("templates"), dict):
+        data["templates"] = base.get("templates", {}) | data["templates"]
+    return base | data

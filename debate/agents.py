@@ -50,15 +50,15 @@ class Agent(Component):
     evidence: tuple[str, ...] = ()
     """Input columns that this agent may read, and others may not."""
 
-    def blind_backend(self, case: Case) -> str | None:
-        """The name of its backend, if it needs to see images and that backend can't."""
-        return None
-
 
 class Debater(Agent):
     """Speaks when a protocol calls on it. One instance serves many items at once."""
 
     kind: ClassVar[str] = "debaters"
+
+    def image_backends(self) -> set[str | None]:
+        """The backends that it shows images to. Text-only ones are refused before any call."""
+        return set()
 
     @abstractmethod
     async def speak(self, case: Case, cue: Cue) -> Turn:
@@ -92,3 +92,6 @@ class Enricher(Component):
 
 JudgeOption = Annotated[Judge, BeforeValidator(lambda entry: build("judges", entry))]
 """The type of an option that holds another judge."""
+
+DebaterOption = Annotated[Debater, BeforeValidator(lambda entry: build("debaters", entry))]
+"""The type of an option that holds a debater, such as a protocol's moderator."""

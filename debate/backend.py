@@ -20,6 +20,8 @@ class Capabilities:
     prefill: bool = False
     revision: str | None = None
     """Changes when the model behind the name does. It is stored and is part of each call's key."""
+    items_at_once: int | None = None
+    """How many items keep it busy. None is its `concurrency`."""
 
 
 class Price(Options):
@@ -28,9 +30,7 @@ class Price(Options):
     input: NonNegativeFloat
     output: NonNegativeFloat
 
-    def of(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
-        if input_tokens is None or output_tokens is None:
-            return None
+    def of(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 

@@ -2,11 +2,17 @@
 
 import hashlib
 import json
-from typing import Any, Literal
+import math
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from debate.images import Image
+
+Number = TypeVar("Number", int, float)
+
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_IMAGE = 800
 
 
 class Message(BaseModel):
@@ -40,6 +46,11 @@ class Request(BaseModel):
     def images(self) -> list[Image]:
         return [message.image for message in self.messages if message.image]
 
+    def estimate_input_tokens(self) -> int:
+        """A rough count, for rate limits and dry runs."""
+        characters = sum(len(message.text) for message in self.messages)
+        return characters // CHARACTERS_PER_TOKEN + TOKENS_PER_IMAGE * len(self.images)
+
 
 class Usage(BaseModel):
     """What calls took. A count or a cost that is unknown for any call is None for the sum."""
@@ -63,12 +74,23 @@ class Usage(BaseModel):
             calls=self.calls + other.calls,
             input_tokens=_add(self.input_tokens, other.input_tokens),
             output_tokens=_add(self.output_tokens, other.output_tokens),
-            cost=_add(self.cost, other.cost),
+            # Rounded, so that the order in which calls finish can't change the sum.
+            cost=(cost := _add(self.cost, other.cost)) and round(cost, 12),
             seconds=self.seconds + other.seconds,
         )
 
+    def times(self, factor: float) -> "Usage":
+        """A projection from some items to more."""
+        return Usage(
+            calls=round(self.calls * factor),
+            input_tokens=self.input_tokens and round(self.input_tokens * factor),
+            output_tokens=self.output_tokens and round(self.output_tokens * factor),
+            cost=self.cost and self.cost * factor,
+            seconds=self.seconds * factor,
+        )
 
-def _add(left: float | None, right: float | None) -> Any:
+
+def _add(left: Number | None, right: Number | None) -> Number | None:
     return None if left is None or right is None else left + right
 
 
@@ -90,6 +112,10 @@ class Reply(BaseModel):
     """What the backend cut from the prompt. It is recorded in the item's result."""
 
     @property
+    def probabilities(self) -> dict[str, float] | None:
+        return softmax(self.scores) if self.scores else None
+
+    @property
     def usage(self) -> Usage:
         return Usage(
             calls=1,
@@ -98,6 +124,14 @@ class Reply(BaseModel):
             cost=self.cost,
             seconds=self.seconds or 0,
         )
+
+
+def softmax(scores: dict[str, float]) -> dict[str, float]:
+    """Log scores as probabilities that sum to one."""
+    highest = max(scores.values())
+    weights = {label: math.exp(score - highest) for label, score in scores.items()}
+    total = sum(weights.values())
+    return {label: weight / total for label, weight in weights.items()}
 
 
 def digest(value: object) -> str:

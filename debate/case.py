@@ -20,6 +20,8 @@ class Ledger:
     usage: Usage = field(default_factory=Usage)
     calls: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    paid: bool = False
+    """Whether any call was really made."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Case:
     seed: int = 0
     stored_probabilities: dict[str, float] | None = None
     """An earlier judge's verdict, where the input row brought one."""
+    dry_run: bool = False
+    """Replies are placeholders, and nothing should be computed or written."""
     ledger: Ledger = field(default_factory=Ledger)
 
     @property
@@ -48,11 +52,18 @@ class Case:
 
     def backend(self, name: str | None) -> Gateway:
         """A backend, for its `model` and `capabilities`."""
+        if name not in self.gateways:
+            raise UsageError(
+                f"A component asked for {f'the backend {name!r}' if name else 'a backend'}, which "
+                "the config doesn't give it. Add it under `backends`, and name it in an option "
+                "of the type BackendName."
+            )
         return self.gateways[name]
 
     async def ask(self, backend: str | None, request: Request, *, shared: bool = False) -> Reply:
         """Call a model. A `shared` call serves the whole run, so this item isn't charged."""
-        key, reply = await self.gateways[backend].ask(request)
+        key, reply, cached = await self.backend(backend).ask(request)
+        self.ledger.paid |= not cached
         if not shared:
             self.ledger.usage += reply.usage
             self.ledger.calls.append(key)
@@ -60,8 +71,15 @@ class Case:
                 self.note(reply.note)
         return reply
 
-    async def remember(self, key: object, compute: Callable[[], Awaitable[str]]) -> str:
-        """Cache other costly work. `key` is JSON data with all that affects the outcome."""
+    async def remember(
+        self, key: object, compute: Callable[[], Awaitable[str]], placeholder: str = "[...]"
+    ) -> str:
+        """Cache other costly work. `key` is JSON data with all that affects the outcome.
+
+        A dry run gets the placeholder.
+        """
+        if self.dry_run:
+            return placeholder
         hashed = digest(key)
         reply = self.cache.get(hashed)
         if reply is None:
@@ -79,19 +97,22 @@ class Case:
         return self.task.render(template, self.item, **variables)
 
     def sample_seed(self, sample: int) -> int:
-        """A seed that depends on the run's seed and the sample's number alone."""
-        return int(digest([self.seed, sample])[:7], 16)
+        """A seed that depends on the run's seed, the item's content and the sample's number."""
+        image = self.item.image.sha256 if self.item.image else None
+        return int(digest([self.seed, self.item.text, image, sample])[:7], 16)
 
     def present(
         self, backend: str | None, *, evidence: Iterable[str] = (), image: bool = True
     ) -> Message:
         """The item as a message for a backend: its image, or its caption if that must do."""
-        gateway = self.gateways[backend]
+        gateway = self.backend(backend)
         shown = self.item.image if image and gateway.capabilities.images else None
         if image and self.item.image and not shown and "caption" not in self.item.context:
             raise text_only_error(gateway.name)
         text = self.render("item")
-        private = {name: self.item.evidence[name] for name in evidence if name in self.item.evidence}
+        private = {
+            name: self.item.evidence[name] for name in evidence if name in self.item.evidence
+        }
         if private:
             text += "\n" + self.render("evidence", evidence=private)
         return Message(text=text, image=shown)

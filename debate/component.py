@@ -87,10 +87,16 @@ def describe(value: object, *, identity: bool = False) -> Any:
 def source_digest(implementation: Any) -> str:
     """A hash of the code behind a component, so that an edited plugin gets no stale results."""
     module = implementation.__module__
-    if module != "__main__" and (package := _package_digest(module.partition(".")[0])):
-        return package
+    package = sys.modules.get(module.partition(".")[0])
+    if loaded_from_file := getattr(package, "__source_digest__", None):
+        return f"{implementation.__qualname__}@{loaded_from_file}"
+    if module != "__main__" and (file := getattr(package, "__file__", None)):
+        # The name tells apart two functions of one module.
+        return f"{implementation.__qualname__}@{_package_digest(Path(file))}"
     # A script or notebook changes for many reasons; only the component's own code counts.
-    members = vars(implementation).values() if isinstance(implementation, type) else [implementation]
+    members = (
+        vars(implementation).values() if isinstance(implementation, type) else [implementation]
+    )
     codes = [member.__code__ for member in members if hasattr(member, "__code__")]
     return hashlib.sha256(repr([_instructions(code) for code in codes]).encode()).hexdigest()[:16]
 
@@ -102,10 +108,6 @@ def _instructions(value: Any) -> object:
 
 
 @cache
-def _package_digest(package: str) -> str | None:
-    file = getattr(sys.modules.get(package), "__file__", None)
-    if file is None:
-        return None
-    path = Path(file)
+def _package_digest(path: Path) -> str:
     files = sorted(path.parent.rglob("*.py")) if path.name == "__init__.py" else [path]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 class DebateError(Exception):
     """An error whose message is written for the user: the cause, then the remedy."""
 
+    some_ran = False
+    """Set when it stopped a run that had finished some items."""
+
 
 class UsageError(DebateError):
     """The config, the input or the command is wrong. The run stops."""

@@ -59,5 +59,10 @@ def debate_presets() -> Mapping[str, Path] | None:
 
 
 @hookspec
+def debate_examples() -> Mapping[str, Path] | None:
+    """Input files. `debate demo` runs the one named `demo`."""
+
+
+@hookspec
 def debate_commands() -> Mapping[str, object] | None:
     """Click commands."""

@@ -1,5 +1,7 @@
 """What is debated, and what an input file says about it."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -57,3 +59,13 @@ class Row(BaseModel):
     """The other columns, which pass through to export."""
     problem: str | None = None
     """Why this row can't be debated, if its reader knows."""
+
+    def values(self, names: Iterable[str], *, keep_empty: bool = False) -> dict[str, str]:
+        """Some of the other columns as text, whatever their letter case."""
+        found = {}
+        for name in names:
+            for column, value in self.columns.items():
+                if column.casefold() == name.casefold() and (keep_empty or value not in (None, "")):
+                    is_text = isinstance(value, str)
+                    found[name] = value if is_text else json.dumps(value, ensure_ascii=False)
+        return found

@@ -31,7 +31,8 @@ def register(plugin: object) -> None:
 
 
 def unregister(plugin: object) -> None:
-    _manager().unregister(plugin)
+    if _manager().is_registered(plugin):
+        _manager().unregister(plugin)
 
 
 def registered(kind: str) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def name_of(component: "Component") -> str:
 def options_model(kind: str, target: Any) -> "type[Component]":
     from debate.protocol import protocol_class
 
-    return protocol_class(target) if kind == "protocols" else target  # type: ignore[no-any-return]
+    return protocol_class(target) if kind == "protocols" else target
 
 
 def build(kind: str, entry: object, where: str | None = None) -> Any:
@@ -94,8 +95,8 @@ def _entry(kind: str, name: str) -> dict[str, Any]:
 
     target = lookup(kind, name)
     if isinstance(target, Path):
-        summary = target.read_text("utf-8").partition("\n")[0].lstrip("# ")
-        return {"name": name, "summary": summary}
+        first_line = target.read_text("utf-8").partition("\n")[0]
+        return {"name": name, "summary": first_line[2:] if first_line[:2] == "# " else str(target)}
     entry: dict[str, Any] = {"name": name, "summary": (target.__doc__ or "").partition("\n")[0]}
     if kind != "commands":
         entry["options"] = {

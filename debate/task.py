@@ -82,11 +82,11 @@ class Task(Options):
         return self
 
     @cached_property
-    def _all_templates(self) -> dict[str, str]:
+    def all_templates(self) -> dict[str, str]:
         return _default_templates() | self.templates
 
     def has_template(self, name: str) -> bool:
-        return name in self._all_templates
+        return name in self.all_templates
 
     def spellings(self, item: Item | None = None) -> dict[str, tuple[str, ...]]:
         """The labels for an item, each with its other spellings."""
@@ -113,13 +113,13 @@ class Task(Options):
 
     def render(self, template: str, item: Item, **variables: Any) -> str:
         """Fill a template. Values are inserted as text and never evaluated."""
-        if template not in self._all_templates:
-            known = suggest(template, self._all_templates)
+        if template not in self.all_templates:
+            known = suggest(template, self.all_templates)
             raise UsageError(f"The task '{self.name}' has no template '{template}'. {known}")
         # Private evidence reaches a prompt only through an agent that names it.
         public = item.model_copy(update={"evidence": {}}) if item.evidence else item
         shared = {"task": self, "item": public, "labels": list(self.spellings(item))}
-        return render(template, self._all_templates[template], shared | variables)
+        return render(template, self.all_templates[template], shared | variables)
 
 
 def _plain(spelling: str) -> str:
@@ -151,7 +151,9 @@ def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
     elif not isinstance(task, str | Path):
         raise UsageError("task must be a built-in name, the path of a task file, or a mapping.")
     else:
-        is_name = task in registered("tasks") or not (Path(task).suffix or (folder / task).is_file())
+        is_name = task in registered("tasks") or not (
+            Path(task).suffix or (folder / task).is_file()
+        )
         path = lookup("tasks", str(task)) if is_name else folder / Path(task).expanduser()
         data, folder = {"name": path.stem} | read_yaml(path), path.parent
     if "extends" not in data:

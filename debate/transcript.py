@@ -59,6 +59,20 @@ class Transcript(tuple[Turn, ...]):
         """Each speaker's latest turn that gave an answer."""
         return list({turn.speaker: turn for turn in self if turn.answer is not None}.values())
 
+    def vote(self, *, weighted: bool = False) -> "Verdict":
+        """The speakers' majority. A weighted vote counts each by its confidence in its answer."""
+        tally: dict[str, float] = {}
+        spellings: dict[str, str] = {}
+        for turn in self.final_answers():
+            answer = spellings.setdefault(str(turn.answer).casefold(), str(turn.answer))
+            if weighted and turn.probabilities is None:
+                return Verdict(reason=f"{turn.speaker} gave no probabilities to weigh.")
+            weight = (turn.probabilities or {}).get(answer, 0) if weighted else 1
+            tally[answer] = tally.get(answer, 0) + weight
+        if not (total := sum(tally.values())):
+            return Verdict(reason="No speaker gave an answer to vote on.")
+        return Verdict.from_probabilities({answer: n / total for answer, n in tally.items()})
+
     def argument_for(self, label: str) -> str | None:
         """The last argument for a label. A question to an opponent is not an argument."""
         for turn in reversed(self):
@@ -110,8 +124,8 @@ class Result(BaseModel):
     explanation: str | None = None
     turns: tuple[Turn, ...] | None = None
     """None until the debate has finished."""
-    rounds: dict[int, str | None] = {}
-    """The answer as it stood after each round."""
+    rounds: dict[int, Verdict] = {}
+    """The verdict as it stood after each round."""
     text: str | None = None
     """The item's text, where an enricher changed it."""
     context: dict[str, str] = {}

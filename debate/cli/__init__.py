@@ -1,0 +1,37 @@
+"""The `debate` command. Its subcommands come from plugins."""
+
+import sys
+from typing import Any
+
+import click
+
+from debate.errors import DebateError
+from debate.registry import lookup, registered
+from debate.text import printable
+
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(registered("commands"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        command: click.Command = lookup("commands", cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except DebateError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            sys.exit(1 if error.some_ran else 2)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Finished work is kept: the same command resumes it.", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="debate-toolkit")
+def main() -> None:
+    """Debates between LLM agents, with explainable harmful-meme detection built in."""

@@ -1,0 +1,31 @@
+"""`debate export`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Literal
+
+import click
+
+import debate
+from debate.cli import options
+from debate.text import printable
+
+
+class _Terminal(io.StringIO):
+    """A CSV cell holds control characters as they are, so a terminal gets them replaced."""
+
+    def write(self, text: str) -> int:
+        return sys.stdout.write(printable(text))
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@click.option("--format", type=click.Choice(["jsonl", "csv"], case_sensitive=False))
+@click.option("-o", "--out", type=options.PATH, help="A file. By default standard output.")
+def command(run: Path, format: Literal["jsonl", "csv"] | None, out: Path | None) -> None:
+    """Write a run's results as JSON Lines or CSV, in input order."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    screen = _Terminal() if format == "csv" and sys.stdout.isatty() else sys.stdout
+    debate.export(run, out or screen, format)

@@ -1,0 +1,30 @@
+"""`debate judge`."""
+
+from pathlib import Path
+
+import click
+
+import debate
+from debate.cli import options
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@options.config
+@options.overrides
+@click.option("-o", "--out", type=options.PATH, required=True, help="The new run's folder.")
+@options.limit
+@options.cache
+def command(
+    run: Path,
+    config: Path | None,
+    overrides: tuple[str, ...],
+    out: Path,
+    limit: int | None,
+    cache: Path | None,
+) -> None:
+    """Put a run's stored debates before another judge."""
+    from debate.display import show_outcome
+
+    judged = debate.judge(run, config, out=out, overrides=overrides, limit=limit, cache=cache)
+    raise SystemExit(show_outcome(judged))

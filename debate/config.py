@@ -1,0 +1,237 @@
+"""A run's config: from YAML or a mapping to ready components."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import field_validator
+
+from debate.agents import Debater, Enricher, Judge
+from debate.backend import Backend
+from debate.budget import Budget
+from debate.component import Options, backend_names, describe, source_digest, walk
+from debate.errors import UsageError, suggest
+from debate.function_backend import FunctionBackend
+from debate.plugin_files import load_plugin_file
+from debate.protocol import Protocol
+from debate.reading.rows import InputOptions
+from debate.registry import build, lookup
+from debate.task import Task, load_task
+from debate.validation import parse_yaml, read_yaml, validate
+
+DEFAULT_PRESET = "local"
+
+ConfigSource = str | Path | Mapping[str, Any] | None
+"""The path of a YAML file, or a mapping with the same keys. None is the defaults."""
+Overrides = Iterable[str] | Mapping[str, Any]
+"""`a.b=VALUE` strings, or a mapping from dotted keys to values."""
+
+
+class Sections(Options):
+    """The top level of config, before components are built."""
+
+    task: Any = None
+    backends: dict[str, Any] = {}
+    debaters: Any = None
+    protocol: Any = None
+    judge: Any = None
+    enrichers: list[Any] | None = None
+    input: InputOptions = InputOptions()
+    plugins: list[Path] = []
+    seed: int = 0
+    budget: Budget = Budget()
+    judge_each_round: bool = False
+
+    @field_validator("enrichers", "plugins", mode="before")
+    @classmethod
+    def _allow_one(cls, value: Any) -> Any:
+        return value if isinstance(value, list | tuple | None) else [value]
+
+
+@dataclass(frozen=True)
+class Config:
+    """Everything that a run needs. `backends` has only those in use."""
+
+    task: Task
+    backends: dict[str, Backend]
+    default_backend: str | None
+    debaters: tuple[Debater, ...]
+    protocol: Protocol
+    judge: Judge
+    enrichers: tuple[Enricher, ...]
+    input: InputOptions
+    seed: int
+    budget: Budget
+    judge_each_round: bool
+
+    @property
+    def agents(self) -> list[object]:
+        return [self.debaters, self.protocol, self.judge, self.enrichers]
+
+    def describe(self) -> dict[str, Any]:
+        """The resolved config as JSON data, without secrets."""
+        fields = (field.name for field in dataclasses.fields(self))
+        return {name: describe(getattr(self, name)) for name in fields if name != "default_backend"}
+
+    def identity(self) -> dict[str, Any]:
+        """All that can affect a result, the plugins' code included."""
+        names = ("task", "backends", "debaters", "protocol", "judge", "enrichers", "seed")
+        identity = {name: describe(getattr(self, name), identity=True) for name in names}
+        identity["task"]["templates"] = self.task.all_templates
+        code = (c.implementation() for c in walk([self.agents, list(self.backends.values())]))
+        identity["the code of plugin"] = {
+            f"{part.__module__}:{part.__qualname__}": source_digest(part) for part in code
+        }
+        return identity | {"judge_each_round": self.judge_each_round}
+
+
+def read_config(source: ConfigSource, overrides: Overrides = ()) -> tuple[dict[str, Any], Path]:
+    """The config's data with the overrides applied, and the folder that its paths start from."""
+    if source is None or isinstance(source, Mapping):
+        data, folder = _copy(source or {}), Path()
+    else:
+        data, folder = _copy(read_yaml(Path(source))), Path(source).parent
+    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
+    for key, value in pairs:
+        _assign(data, key, _copy(value))
+    return {key: value for key, value in data.items() if value is not None}, folder
+
+
+def load_config(source: ConfigSource = None, overrides: Overrides = ()) -> Config:
+    return build_config(*read_config(source, overrides))
+
+
+def build_config(data: Mapping[str, Any], folder: Path, *, judge_only: bool = False) -> Config:
+    """Fill in the defaults and build the components. `judge_only` leaves out the debate."""
+    sections = validate(Sections, data, "")
+    for file in sections.plugins:
+        load_plugin_file(folder / file.expanduser())
+    defaults = read_yaml(lookup("presets", DEFAULT_PRESET))
+    task = load_task(sections.task or defaults["task"], folder)
+    backends = _backends(sections.backends, defaults["backends"], folder)
+    own = [name for name in sections.backends if name not in defaults["backends"]]
+    debaters, first = _debaters(sections.debaters, defaults["debaters"], own)
+
+    # The default judge was chosen for the default debater. Other models judge their own debates.
+    judge_defaults = (
+        defaults["judge"] if _is_default(first, backends, defaults) else {"name": "llm"}
+    )
+    judge = build("judges", _over(judge_defaults, sections.judge), "judge")
+    protocol = build("protocols", _over({"name": "dialectic"}, sections.protocol), "protocol")
+    wanted = sections.enrichers
+    if wanted is None:
+        wanted = [] if judge_only else list(task.enrichers)
+    enrichers = tuple(build("enrichers", e, f"enrichers.{n}") for n, e in enumerate(wanted))
+    if judge_only:
+        debaters, protocol = (), build("protocols", "direct")
+
+    used = backend_names([debaters, protocol, judge, enrichers])
+    # Extra speakers, such as a moderator, may want the default backend.
+    if None in used or (sections.backends and not judge_only):
+        used.add(first)
+    for name in filter(None, used):
+        if name not in backends:
+            raise UsageError(f"`backends` has no '{name}'. {suggest(name, backends)}")
+    root = sections.input.image_root
+    return Config(
+        task=task,
+        backends={n: _backend(n, entry) for n, entry in backends.items() if n in used},
+        default_backend=first if first in used else None,
+        debaters=debaters,
+        protocol=protocol,
+        judge=judge,
+        enrichers=enrichers,
+        input=sections.input.model_copy(update={"image_root": root and folder / root.expanduser()}),
+        seed=sections.seed,
+        budget=sections.budget,
+        judge_each_round=sections.judge_each_round,
+    )
+
+
+def _backends(given: dict[str, Any], defaults: dict[str, Any], folder: Path) -> dict[str, Any]:
+    backends = defaults | given
+    for name, entry in backends.items():
+        if not isinstance(entry, dict):
+            continue
+        if name in defaults and "provider" not in entry:
+            entry = defaults[name] | entry
+        if str(entry.get("model")).startswith(("./", "../")):
+            entry = entry | {"model": str((folder / entry["model"]).resolve())}
+        backends[name] = entry
+    return backends
+
+
+def _backend(name: str, entry: Any) -> Backend:
+    if callable(entry) and not isinstance(entry, type):
+        return FunctionBackend(function=entry)
+    backend: Backend = build("backends", entry, f"backends.{name}")
+    return backend
+
+
+def _debaters(
+    given: Any, default: dict[str, Any], own: list[str]
+) -> tuple[tuple[Debater, ...], str]:
+    """The debaters, and the name of the first one's backend."""
+    entries = given if isinstance(given, list | tuple) else [given]
+    if not entries:
+        raise UsageError("`debaters` is empty. Name at least one, or leave the key out.")
+    first = own[0] if own else default["backend"]
+    if isinstance(entries[0], Mapping | Debater):
+        first = dict(entries[0]).get("backend") or first
+    base = default if first == default["backend"] else {"name": "llm"}
+    where = "debaters.{}" if entries is given else "debaters"
+    built = (build("debaters", _over(base, e), where.format(n)) for n, e in enumerate(entries))
+    return tuple(built), first
+
+
+def _is_default(name: str, backends: dict[str, Any], defaults: dict[str, Any]) -> bool:
+    default = defaults["debaters"]["backend"]
+    entry = backends[default]
+    same = isinstance(entry, dict) and entry.get("model") == defaults["backends"][default]["model"]
+    return name == default and same
+
+
+def _over(default: dict[str, Any], entry: Any) -> Any:
+    """A component's entry on top of the default one, unless it names another kind or backend."""
+    if entry is None or isinstance(entry, str):
+        entry = {"name": entry} if entry else {}
+    if not isinstance(entry, Mapping):
+        return entry
+    if any(entry.get(key, default.get(key)) != default.get(key) for key in ("name", "backend")):
+        return {"name": default["name"], **entry}
+    return {**default, **entry}
+
+
+def _copy(value: Any) -> Any:
+    """New dicts and lists around the same objects."""
+    if isinstance(value, Mapping):
+        return {key: _copy(part) for key, part in value.items()}
+    return [_copy(part) for part in value] if isinstance(value, list) else value
+
+
+def _parse_override(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise UsageError("--set takes KEY=VALUE, as in --set protocol.rounds=2.")
+    return key.strip(), parse_yaml(value, f"The value of --set {key}")
+
+
+def _assign(data: dict[str, Any], key: str, value: Any) -> None:
+    *path, last = key.split(".")
+    node: Any = data
+    try:
+        for step in path:
+            place: Any = int(step) if isinstance(node, list) else step
+            child = node[place] if isinstance(node, list) else node.get(step)
+            if not isinstance(child, dict | list):
+                # `protocol: society` is short for `protocol: {name: society}`.
+                short = {"extends" if step == "task" else "name": child}
+                node[place] = {} if child is None else short
+            node = node[place]
+        node[int(last) if isinstance(node, list) else last] = value
+    except (ValueError, IndexError):
+        raise UsageError(f"Can't set {key}: a list's entries are numbered from 0.") from None
+    if path[:1] == ["task"] and not data["task"].keys() & {"extends", "labels"}:
+        data["task"]["extends"] = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]

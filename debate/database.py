@@ -1,0 +1,115 @@
+"""The SQLite file behind a run or a shared cache: its schema, and its errors in plain words."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from debate.errors import StorageError
+
+RUN_FILE = "run.sqlite"
+APPLICATION_ID = 0x44424154  # "DBAT"
+
+# Append only. A file's format version is the number of these that it has had.
+MIGRATIONS = (
+    (
+        "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        """CREATE TABLE items (
+            id TEXT PRIMARY KEY, position INTEGER NOT NULL, row TEXT NOT NULL)""",
+        "CREATE INDEX items_in_order ON items (position)",
+        """CREATE TABLE results (
+            item TEXT NOT NULL, task TEXT NOT NULL, status TEXT NOT NULL, image_sha256 TEXT,
+            result TEXT NOT NULL, PRIMARY KEY (item, task))""",
+        """CREATE TABLE calls (
+            key TEXT PRIMARY KEY, backend TEXT NOT NULL, request TEXT NOT NULL,
+            reply TEXT NOT NULL)""",
+        """CREATE TABLE spending (
+            backend TEXT PRIMARY KEY, calls INTEGER NOT NULL, tokens INTEGER NOT NULL,
+            usd REAL NOT NULL)""",
+    ),
+)
+
+
+class Database:
+    """One connection. Each statement outside `transaction` is committed at once."""
+
+    def __init__(self, path: Path | None, *, write: bool) -> None:
+        """A `path` of None gives a scratch database, which vanishes when closed."""
+        self.path = path
+        uri = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}" if path else ""
+        with self._plain_errors():
+            self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)
+        try:
+            self._prepare(write)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, write: bool) -> None:
+        has_tables = self.value("SELECT count(*) FROM sqlite_schema")
+        if (has_tables or not write) and self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise StorageError(f"{self.path} is not a run or a cache. Check the path.")
+        version = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise StorageError(
+                f"{self.path} has format {version}, and this release reads up to "
+                f"{len(MIGRATIONS)}. Upgrade debate-toolkit."
+            )
+        if not write:
+            return
+        self.execute("PRAGMA journal_mode = WAL")
+        # In WAL mode, a commit then survives a killed process without waiting for the disk.
+        self.execute("PRAGMA synchronous = NORMAL")
+        if version < len(MIGRATIONS):
+            with self.transaction():
+                for migration in MIGRATIONS[self.value("PRAGMA user_version") :]:
+                    for statement in migration:
+                        self.execute(statement)
+                self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+                self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._plain_errors():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self._plain_errors():
+            self._connection.executemany(sql, rows)
+
+    def stream(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
+        with self._plain_errors():
+            cursor = self._connection.execute(sql, parameters)
+            while rows := cursor.fetchmany(256):
+                yield from rows
+
+    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.execute(sql, parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE")
+        with self._plain_errors(), self._connection:
+            yield
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                remedy = (
+                    "The disk is full or failing. Finished work is kept: "
+                    "free some space, then run the same command again."
+                )
+            elif code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                remedy = "It is damaged, or is not a run or a cache. Check the path."
+            else:
+                remedy = "Check that its folder exists and that you may write to it."
+            raise StorageError(f"{self.path} can't be used ({error}). {remedy}") from error

@@ -1,0 +1,48 @@
+"""Writing a run's rows as JSON Lines or CSV."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+from debate.errors import StorageError, UsageError
+from debate.runs import Run
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+"""A CSV cell that starts with one of these gets a leading `'`, which reading an export removes."""
+
+
+def export(
+    run: Run | str | Path,
+    file: TextIO | str | Path,
+    format: Literal["jsonl", "csv"] | None = None,
+) -> None:
+    """Write every row, in input order. The format is JSONL, unless the file is named `.csv`."""
+    run = Run(run)
+    if format not in (None, "jsonl", "csv"):
+        raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
+    if isinstance(file, str | Path):
+        format = format or ("csv" if Path(file).suffix.lower() == ".csv" else "jsonl")
+        # Excel reads UTF-8 only after a byte order mark.
+        encoding = "utf-8-sig" if format == "csv" else "utf-8"
+        try:
+            with Path(file).open("w", encoding=encoding, newline="") as opened:
+                export(run, opened, format)
+        except OSError as error:
+            raise StorageError(f"{file} can't be written: {error.strerror}.") from error
+    elif format == "csv":
+        columns = list({column: None for row in run for column in row})
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, columns))
+        writer.writerows([_cell(row.get(column)) for column in columns] for row in run)
+    else:
+        # ASCII is safe in any terminal and any locale.
+        file.writelines(json.dumps(row) + "\n" for row in run)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value

@@ -1,0 +1,140 @@
+"""The floor of one debate: what a protocol is handed."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from debate.agents import Cue, Debater
+from debate.case import Case
+from debate.errors import ItemError, UsageError
+from debate.quotes import check_quotes
+from debate.registry import build
+from debate.transcript import Transcript, Turn
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Speaker:
+    """A debater in one role in one debate. It remembers what it has heard and said."""
+
+    name: str
+    debater: Debater
+    stance: str | None = None
+    answers: bool = False
+    sample: int | None = None
+    _history: list[tuple[Cue, Turn]] = field(default_factory=list, repr=False)
+    _heard: set[int] = field(default_factory=set, repr=False)
+
+
+class Debate:
+    """Hands out speakers and records their turns."""
+
+    def __init__(self, case: Case, debaters: Sequence[Debater]) -> None:
+        self.case = case
+        self.debaters = debaters
+        # A turn takes its place when it is called for, so the order never depends on timing.
+        self._turns: list[Turn | None] = []
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(turn for turn in self._turns if turn is not None)
+
+    def advocates(self) -> list[Speaker]:
+        """One speaker for each label. Open questions have none, so two peers stand in."""
+        if not self.case.labels:
+            return self.peers(max(2, len(self.debaters)))
+        return [
+            Speaker(f"advocate-{label}", self._debater(number), stance=label)
+            for number, label in enumerate(self.case.labels)
+        ]
+
+    def peers(self, count: int) -> list[Speaker]:
+        """Speakers who choose their own answers. Where there are several, each is a sample."""
+        return [
+            Speaker(
+                f"agent-{number + 1}",
+                self._debater(number),
+                answers=True,
+                sample=number if count > 1 else None,
+            )
+            for number in range(count)
+        ]
+
+    def speaker(self, name: str, debater: Debater | None = None) -> Speaker:
+        """An extra speaker, such as a moderator. By default it has the first debater's backend."""
+        return Speaker(name, debater or build("debaters", "llm"))
+
+    def say(
+        self,
+        speaker: Speaker,
+        instruction: str | None = None,
+        *,
+        move: str | None = None,
+        round: int = 1,
+        to: Iterable[Speaker | str] | None = None,
+        **variables: Any,
+    ) -> Awaitable[Turn]:
+        """Call on a speaker, who hears every finished turn that it may see.
+
+        Give an `instruction` in your own words, or a `move`, which names one of the task's
+        templates. `to` limits who may see the turn: speakers, and `JUDGE`.
+        """
+        variables |= {"stance": speaker.stance}
+        if instruction is None:
+            move = move or ("argue" if speaker.stance else "reason")
+            instruction = self.case.render(move, **variables)
+        opening = f"{move}.opening"
+        news = {
+            place: turn
+            for place, turn in enumerate(self._turns)
+            if turn and turn.visible_to(speaker.name) and place not in speaker._heard
+        }
+        speaker._heard |= {*news, len(self._turns)}
+        cue = Cue(
+            speaker=speaker.name,
+            stance=speaker.stance,
+            round=round,
+            instruction=instruction,
+            move=move,
+            opening=self.case.render(opening, **variables)
+            if self.case.task.has_template(opening)
+            else "",
+            wants_answer=speaker.answers and move != "ask",
+            sample=speaker.sample,
+            heard=tuple(news.values()),
+            history=tuple(speaker._history),
+        )
+        names = None if to is None else tuple(p if isinstance(p, str) else p.name for p in to)
+        self._turns.append(None)
+        return self._hear(speaker, cue, len(self._turns) - 1, names)
+
+    async def together(self, turns: Iterable[Awaitable[Turn]]) -> list[Turn]:
+        """Speak at the same time: none of these speakers hears another of these turns."""
+        return await settle(turns)
+
+    def _debater(self, number: int) -> Debater:
+        return self.debaters[number % len(self.debaters)]
+
+    async def _hear(
+        self, speaker: Speaker, cue: Cue, place: int, audience: tuple[str, ...] | None
+    ) -> Turn:
+        turn = await speaker.debater.speak(self.case, cue)
+        if not isinstance(turn, Turn):
+            raise UsageError(f"{type(speaker.debater).__name__}.speak must return cue.turn(text).")
+        quotes = check_quotes(turn.text, self.case.item, speaker.debater.evidence)
+        turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
+        self._turns[place] = turn
+        speaker._history.append((cue, turn))
+        return turn
+
+
+async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but if one fails, the others still finish, so paid calls get stored."""
+    outcomes = await asyncio.gather(*awaitables, return_exceptions=True)
+    errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+    if errors:
+        # One that stops the run outranks one that stops the item.
+        raise min(errors, key=lambda error: isinstance(error, ItemError))
+    return outcomes  # type: ignore[return-value]

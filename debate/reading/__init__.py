@@ -1,0 +1,1 @@
+"""Turning files and Python objects into rows."""

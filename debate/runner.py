@@ -1,0 +1,155 @@
+"""Running many rows at once, and storing each result as it comes."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from debate.calls import Usage
+from debate.case import text_only_error
+from debate.config import Config
+from debate.errors import DebateError, UsageError, suggest
+from debate.items import Row
+from debate.pipeline import process
+from debate.progress import progress_bar
+from debate.runs import Run, Summary
+from debate.session import Session, open_session
+from debate.store import Store, open_store
+
+
+async def run_rows(
+    rows: Iterable[Row],
+    config: Config,
+    folder: Path,
+    *,
+    limit: int | None = None,
+    sample: int | None = None,
+    cache: Path | None = None,
+    progress: bool = False,
+    meta: dict[str, Any] | None = None,
+) -> Run:
+    """Run the rows that have no result yet, or that failed. `meta` is stored with the run."""
+    async with prepare(rows, config, folder, limit, sample, cache) as (store, session):
+        identity = config.identity() | {"the model revision of": session.revisions}
+        described = {"config": config.describe(), "revisions": session.revisions}
+        store.commit(identity, described | (meta or {}))
+        before, started, finished = store.counts(), time.perf_counter(), 0
+        total = sum(before.values())
+        todo = before.get("pending", 0) + before.get("failed", 0)
+
+        with progress_bar(total, total - todo, shown=progress) as advance:
+
+            async def finish(row: Row) -> None:
+                nonlocal finished
+                result, image = await process(session, row)
+                store.save(row, image, result)
+                finished += result.status != "failed"
+                advance(result.status)
+
+            try:
+                stopped_by = await for_each(session, store.unfinished_rows(), finish)
+            except DebateError as error:
+                error.some_ran = finished > 0
+                raise
+        seconds_an_item = (time.perf_counter() - started) / finished if finished else None
+        summary = Summary(
+            counts=store.counts(),
+            spent=session.meter.usage,
+            cached_calls=session.meter.cached_calls,
+            stopped_by=stopped_by,
+            input_size=store.input_size,
+            projection=_project(store) if sample else None,
+            projected_seconds=seconds_an_item * store.input_size
+            if sample and seconds_an_item and not session.meter.cached_calls
+            else None,
+        )
+    return Run(folder, summary)
+
+
+@asynccontextmanager
+async def prepare(
+    rows: Iterable[Row],
+    config: Config,
+    folder: Path | None,
+    limit: int | None,
+    sample: int | None,
+    cache: Path | None,
+) -> AsyncIterator[tuple[Store, Session]]:
+    """Read the input, start the backends, and refuse what can't work, all before any call."""
+    for name, count in (("limit", limit), ("sample", sample)):
+        if count is not None and count < 1:
+            raise UsageError(f"{name} must be at least 1.")
+    with open_store(folder, config.task.name) as store:
+        store.stage(rows, limit=limit, sample=sample, seed=config.seed)
+        async with open_session(config, store.database, store.folder, cache) as session:
+            _check_images(session, store.chosen_rows())
+            _check_columns(session, store.chosen_rows())
+            yield store, session
+
+
+async def for_each(
+    session: Session, rows: Iterable[Row], work: Callable[[Row], Awaitable[None]]
+) -> str | None:
+    """Work on as many rows at once as the backends want. Returns the budget that stopped it."""
+    meter, window = session.meter, session.items_at_once
+    running: set[asyncio.Task[None]] = set()
+    ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+
+    async def wait_for_one() -> None:
+        task = await ended.get()
+        running.remove(task)
+        task.result()
+
+    try:
+        for row in rows:
+            while running and (len(running) >= window or not meter.has_room(len(running))):
+                await wait_for_one()
+            if stopped_by := meter.exhausted():
+                return stopped_by
+            task = asyncio.ensure_future(work(row))
+            running.add(task)
+            task.add_done_callback(ended.put_nowait)
+        while running:
+            await wait_for_one()
+        return None
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+
+
+def _check_images(session: Session, rows: Iterable[Row]) -> None:
+    config = session.config
+    if any(enricher.describes_image for enricher in config.enrichers):
+        return
+    for name in {name for debater in config.debaters for name in debater.image_backends()}:
+        gateway = session.gateways[name]
+        if not gateway.capabilities.images and any(
+            row.image and row.turns is None and "caption" not in row.context for row in rows
+        ):
+            raise text_only_error(gateway.name)
+
+
+def _check_columns(session: Session, rows: Iterable[Row]) -> None:
+    missing = {*session.config.task.columns, *session.evidence_columns}
+    seen: set[str] = set()
+    for row in rows if missing else ():
+        seen |= row.columns.keys()
+        missing -= row.values(missing, keep_empty=True).keys()
+        if not missing:
+            return
+    for name in sorted(missing):
+        raise UsageError(
+            f"The config names the column '{name}', which no row has. {suggest(name, seen)}"
+        )
+
+
+def _project(store: Store) -> Usage | None:
+    """The mean of the sample's finished items, times the size of the input."""
+    total, count = Usage(), 0
+    for result in store.chosen_results():
+        if result.status != "failed":
+            total, count = total + result.usage, count + 1
+    return total.times(store.input_size / count) if count else None

@@ -1,0 +1,132 @@
+"""Reading a run, finished or not."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from debate.calls import Reply, Request, Usage
+from debate.database import RUN_FILE, Database
+from debate.errors import UsageError
+from debate.items import Item, Row
+from debate.task import Task
+from debate.transcript import Result
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What one invocation did."""
+
+    counts: dict[str, int]
+    """The status of each row that it was asked to run."""
+    spent: Usage = field(default_factory=Usage)
+    """The calls that it really made."""
+    cached_calls: int = 0
+    stopped_by: str | None = None
+    """The key of the budget that stopped it."""
+    input_size: int = 0
+    projection: Usage | None = None
+    """After a sample: what the whole input should take."""
+    projected_seconds: float | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row is decided or undecided."""
+        return self.counts.keys() <= {"decided", "undecided"}
+
+
+class Run:
+    """A run folder. Iterate over it for export's rows, in input order."""
+
+    def __init__(self, path: "str | Path | Run", summary: Summary | None = None) -> None:
+        self.path: Path = path.path if isinstance(path, Run) else Path(path)
+        self.summary = summary
+        """Set on a run that `debate.run` or `debate.judge` returns."""
+        if not Run.is_at(self.path):
+            raise UsageError(f"There is no run at {self.path}. Give a folder made by `debate run`.")
+
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        return (path / RUN_FILE).is_file()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def __len__(self) -> int:
+        return sum(count for (count,) in self._query("SELECT count(*) FROM items"))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (export_row(self.task, row, result) for row, result in self.records())
+
+    @cached_property
+    def meta(self) -> dict[str, Any]:
+        """Its `config` and model `revisions`. A rejudged run also has its `debate`'s config."""
+        meta = {key: json.loads(value) for key, value in self._query("SELECT * FROM meta")}
+        if not meta:
+            raise UsageError(f"The run {self.path} is empty. Run its command again.")
+        return meta
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.model_validate(self.meta["config"]["task"])
+
+    def records(self) -> Iterator[tuple[Row, Result]]:
+        """Each input row with its result, in input order."""
+        for row, result in self._query(
+            "SELECT row, coalesce(result, '{}') FROM items "
+            "LEFT JOIN results ON item = id AND task = ? ORDER BY position",
+            self.task.name,
+        ):
+            yield Row.model_validate_json(row), Result.model_validate_json(result)
+
+    def calls(self, result: Result) -> list[tuple[Request, Reply]]:
+        """The prompts and replies behind a result."""
+        found = self._query(
+            "SELECT request, reply FROM json_each(?) AS wanted "
+            "JOIN calls ON calls.key = wanted.value ORDER BY wanted.key",
+            json.dumps(result.calls),
+        )
+        return [(Request.model_validate_json(q), Reply.model_validate_json(a)) for q, a in found]
+
+    def _query(self, sql: str, *parameters: object) -> Iterator[Any]:
+        with closing(Database(self.path / RUN_FILE, write=False)) as database:
+            yield from database.stream(sql, parameters)
+
+
+def gold_label(task: Task, row: Row) -> str | None:
+    """The row's gold as one of the task's labels, or as it was spelled if it is none of them."""
+    if row.gold is None:
+        return None
+    return task.label_for(row.gold, Item(id=row.id, options=row.options)) or row.gold
+
+
+def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
+    turns = result.turns if result.turns is not None else row.turns
+    exported: dict[str, Any] = {
+        "id": row.id,
+        "task": task.name,
+        "image": row.image,
+        "text": row.text if result.text is None else result.text,
+        "gold": gold_label(task, row),
+        "status": result.status,
+        "reason": result.reason,
+        "label": result.label,
+        "probabilities": result.probabilities,
+        "explanation": result.explanation,
+        "turns": None if turns is None else [turn.model_dump(mode="json") for turn in turns],
+        # Timings stay out, so that the same run always gives the same export.
+        "usage": result.usage.model_dump(exclude={"seconds"}),
+        "notes": list(result.notes),
+    }
+    if result.rounds:
+        exported["rounds"] = {str(n): verdict.model_dump() for n, verdict in result.rounds.items()}
+    if row.options:
+        exported["options"] = row.options
+    for name, value in (row.columns | row.context | result.context).items():
+        while name in exported:
+            name = f"input_{name}"
+        exported[name] = value
+    return exported

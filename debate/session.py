@@ -1,0 +1,108 @@
+"""Started backends, and the cases that reach them."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from debate.agents import Agent
+from debate.backend import Backend
+from debate.budget import Meter
+from debate.call_cache import CallCache
+from debate.case import Case
+from debate.component import walk
+from debate.config import Config
+from debate.database import Database
+from debate.errors import ItemError, UsageError
+from debate.gateway import Gateway
+from debate.images import Image
+from debate.items import Item, Row
+
+# Enough to fill the batches of local judges and enrichers, where no backend says more.
+DEFAULT_ITEMS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Session:
+    """A config at work."""
+
+    config: Config
+    gateways: dict[str | None, Gateway]
+    cache: CallCache
+    meter: Meter
+    folder: Path
+    dry_run: bool = False
+
+    @property
+    def items_at_once(self) -> int:
+        wanted = (
+            self.gateways[name].capabilities.items_at_once or backend.concurrency
+            for name, backend in self.config.backends.items()
+        )
+        return max(wanted, default=DEFAULT_ITEMS_AT_ONCE)
+
+    @property
+    def revisions(self) -> dict[str, str | None]:
+        return {name: self.gateways[name].capabilities.revision for name in self.config.backends}
+
+    @cached_property
+    def evidence_columns(self) -> set[str]:
+        agents = (part for part in walk(self.config.agents) if isinstance(part, Agent))
+        return {column for agent in agents for column in agent.evidence}
+
+    def case(self, row: Row) -> Case:
+        """The row without its gold label. Raises `ItemError` if it can't be debated."""
+        task = self.config.task
+        if row.problem:
+            raise ItemError(row.problem)
+        if task.labels == "options" and len(row.options) < 2:
+            raise ItemError("The row needs at least two options, as a list under `options`.")
+        item = Item(
+            id=row.id,
+            text=row.text,
+            image=Image.from_path(row.image) if row.image else None,
+            context=row.context | row.values(task.columns),
+            options=row.options if task.labels == "options" else {},
+            evidence=row.values(self.evidence_columns),
+        )
+        return Case(
+            item=item,
+            task=task,
+            gateways=self.gateways,
+            cache=self.cache,
+            folder=self.folder,
+            seed=self.config.seed,
+            stored_probabilities=row.probabilities,
+            dry_run=self.dry_run,
+        )
+
+
+@asynccontextmanager
+async def open_session(
+    config: Config, database: Database, folder: Path, shared_cache: Path | None = None
+) -> AsyncIterator[Session]:
+    """Start the backends, and close every component at the end. Calls go to `database`."""
+    async with AsyncExitStack() as stack:
+        cache, meter = CallCache(database, shared_cache), Meter(database, config.budget)
+        stack.callback(cache.close)
+        for component in walk([list(config.backends.values()), config.agents]):
+            stack.push_async_callback(component.close)
+        gateways: dict[str | None, Gateway] = {}
+        for name, backend in config.backends.items():
+            gateways[name] = await _start(name, backend, cache, meter)
+            if config.budget.usd is not None and gateways[name].cost(1, 1) is None:
+                raise UsageError(
+                    f"budget.usd needs a price for the backend '{name}'. Add one, in US dollars "
+                    "for a million tokens: price: {input: 0.15, output: 0.6}"
+                )
+        if config.default_backend:
+            gateways[None] = gateways[config.default_backend]
+        yield Session(config, gateways, cache, meter, folder)
+
+
+async def _start(name: str, backend: Backend, cache: CallCache, meter: Meter) -> Gateway:
+    capabilities = await backend.start()
+    if backend.images is not None:
+        capabilities = replace(capabilities, images=backend.images)
+    return Gateway(name, backend, capabilities, cache, meter)

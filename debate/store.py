@@ -1,0 +1,205 @@
+"""Writing a run: its config, its rows and their results."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from debate.calls import digest
+from debate.database import RUN_FILE, Database
+from debate.errors import ItemError, StorageError, UsageError
+from debate.images import Image
+from debate.items import Row
+from debate.transcript import Result
+
+PAGE = 256
+
+
+@contextmanager
+def open_store(folder: Path | None, task: str) -> Iterator["Store"]:
+    """The run in a folder, for this process alone to write. None gives a scratch run."""
+    with ExitStack() as stack:
+        if folder is not None:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(folder / "run.lock", blocking=False))
+            except Timeout:
+                raise UsageError(
+                    f"Another process is writing {folder}. Wait for it, or choose another -o."
+                ) from None
+            except OSError as error:
+                raise StorageError(
+                    f"The run folder {folder} can't be written: {error.strerror}. "
+                    "Free some space, or choose another -o."
+                ) from error
+        database = Database(folder and folder / RUN_FILE, write=True)
+        stack.callback(database.close)
+        yield Store(database, folder or Path(), task)
+
+
+class Store:
+    """The temporary table `incoming` holds the rows that this invocation was asked to run."""
+
+    def __init__(self, database: Database, folder: Path, task: str) -> None:
+        self.database = database
+        self.folder = folder
+        self._task = task
+        self.input_size = 0
+        """Rows read. It is the whole input when sampling."""
+
+    def stage(
+        self, rows: Iterable[Row], *, limit: int | None, sample: int | None, seed: int
+    ) -> None:
+        """Read the input and choose the rows to run, without changing the run."""
+        sql = self.database.execute
+        sql(
+            "CREATE TEMP TABLE incoming (position INTEGER PRIMARY KEY, id TEXT NOT NULL, "
+            "row TEXT NOT NULL, draw TEXT, chosen INTEGER NOT NULL)"
+        )
+        # A run that has rows must see them all again, wherever they are in the input.
+        stop = None if self.database.value("SELECT 1 FROM items") else limit
+
+        def staged() -> Iterator[Sequence[object]]:
+            for position, row in enumerate(rows):
+                self.input_size += limit is None or position < limit
+                yield (
+                    position,
+                    row.id,
+                    row.model_dump_json(exclude_defaults=True),
+                    digest([seed, row.id]) if sample else None,
+                    limit is None or position < limit,
+                )
+                if position + 1 == stop:
+                    return
+
+        with self.database.transaction():
+            self.database.execute_many("INSERT INTO incoming VALUES (?, ?, ?, ?, ?)", staged())
+        sql("CREATE INDEX temp.incoming_by_id ON incoming (id)")
+        if not self.input_size:
+            raise UsageError("The input has no rows.")
+        if twice := self.database.value("SELECT id FROM incoming GROUP BY id HAVING count(*) > 1"):
+            raise UsageError(f"The id '{twice}' is on several rows. Give each row its own id.")
+        if sample:
+            sql(
+                "UPDATE incoming SET chosen = position IN "
+                "(SELECT position FROM incoming WHERE chosen ORDER BY draw LIMIT ?)",
+                [sample],
+            )
+
+    def commit(self, identity: dict[str, Any], meta: dict[str, Any]) -> None:
+        """Take in the staged rows, if this is the same run. Edited rows lose their results."""
+        sql = self.database.execute
+        self._check_same_run(identity)
+        with self.database.transaction():
+            values = {"identity": identity, **meta}
+            self.database.execute_many(
+                "INSERT OR REPLACE INTO meta VALUES (?, ?)",
+                [(key, json.dumps(value)) for key, value in values.items()],
+            )
+            sql(
+                "DELETE FROM results WHERE item IN (SELECT id FROM incoming JOIN items USING (id) "
+                "WHERE incoming.row != items.row)"
+            )
+            sql(
+                "INSERT INTO items SELECT id, position, row FROM incoming "
+                "WHERE chosen OR id IN (SELECT id FROM items) "
+                "ON CONFLICT DO UPDATE SET position = excluded.position, row = excluded.row "
+                "WHERE position != excluded.position OR row != excluded.row"
+            )
+            self.database.execute_many(
+                "DELETE FROM results WHERE item = ?", list(self._with_changed_images())
+            )
+
+    def chosen_rows(self, condition: str = "true") -> Iterator[Row]:
+        """The rows to run, in input order, a page at a time so that results can be written."""
+        position = -1
+        while page := self.database.execute(
+            "SELECT position, row FROM incoming LEFT JOIN results ON item = id AND task = ? "
+            f"WHERE chosen AND position > ? AND {condition} ORDER BY position LIMIT {PAGE}",
+            [self._task, position],
+        ):
+            position = page[-1][0]
+            yield from (Row.model_validate_json(row) for _, row in page)
+
+    def unfinished_rows(self) -> Iterator[Row]:
+        """New rows, then those that failed before, which might otherwise block them forever."""
+        self.database.execute(
+            "CREATE TEMP TABLE failed AS SELECT item FROM results WHERE status = 'failed'"
+        )
+        yield from self.chosen_rows("status IS NULL")
+        yield from self.chosen_rows("id IN failed")
+
+    def chosen_results(self) -> Iterator[Result]:
+        query = "SELECT result FROM incoming JOIN results ON item = id AND task = ? WHERE chosen"
+        for (result,) in self.database.stream(query, [self._task]):
+            yield Result.model_validate_json(result)
+
+    def counts(self) -> dict[str, int]:
+        """How many of the chosen rows have each status."""
+        return dict(
+            self.database.execute(
+                "SELECT coalesce(status, 'pending'), count(*) FROM incoming "
+                "LEFT JOIN results ON item = id AND task = ? WHERE chosen GROUP BY 1",
+                [self._task],
+            )
+        )
+
+    def save(self, row: Row, image: Image | None, result: Result) -> None:
+        self.database.execute(
+            "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)",
+            [
+                row.id,
+                self._task,
+                result.status,
+                image and image.sha256,
+                result.model_dump_json(exclude_defaults=True),
+            ],
+        )
+
+    def _check_same_run(self, identity: dict[str, Any]) -> None:
+        # Until a call has succeeded there is nothing to go stale, so a mistake can be corrected.
+        if not self.database.value(
+            "SELECT 1 FROM calls UNION ALL SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"
+        ):
+            self.database.execute("DELETE FROM results")
+            self.database.execute("DELETE FROM items")
+            return
+        stored = json.loads(self.database.value("SELECT value FROM meta WHERE key = 'identity'"))
+        causes = list(_differences(stored, json.loads(json.dumps(identity))))[:5]
+        gone, example = self.database.execute(
+            "SELECT count(*), min(id) FROM items WHERE id NOT IN (SELECT id FROM incoming)"
+        )[0]
+        if gone:
+            causes.append(f"the input lacks {gone} of its rows, such as '{example}'")
+        if causes:
+            raise UsageError(
+                f"{self.folder} holds another run: {'; '.join(causes)}. Choose a new folder, "
+                f"and reuse the calls that still apply: -o NEW_RUN --cache {self.folder}"
+            )
+
+    def _with_changed_images(self) -> Iterator[tuple[str]]:
+        for id, path, sha256 in self.database.stream(
+            "SELECT id, json_extract(row, '$.image'), image_sha256 FROM results "
+            "JOIN items ON id = item WHERE image_sha256 IS NOT NULL"
+        ):
+            try:
+                if Image.from_path(path).sha256 != sha256:
+                    yield (id,)
+            except ItemError:
+                yield (id,)
+
+
+def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        if old.get("name") != new.get("name"):
+            old, new = {"name": old.get("name")}, {"name": new.get("name")}
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+    elif old != new:
+        values = f"was {json.dumps(old)} and is now {json.dumps(new)}"
+        yield f"{path} {values if len(values) < 80 else 'has changed'}"

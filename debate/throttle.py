@@ -1,0 +1,76 @@
+"""How fast one backend is called: its configured limits, lowered while it is overloaded."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiolimiter import AsyncLimiter
+
+from debate.backend import Backend
+from debate.errors import TransientError
+
+RECOVERY_PER_SUCCESS = 0.25
+MAX_RATE_SLOWDOWN = 4
+
+
+class Throttle:
+    """Halves the calls in flight when the service is overloaded, and regains them with success."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._ceiling = backend.concurrency
+        self.limit = float(backend.concurrency)
+        self._running = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._halvings = 0
+        requests, tokens = backend.requests_per_minute, backend.tokens_per_minute
+        # Evenly spaced, since services enforce a minute's limit second by second.
+        self._requests = AsyncLimiter(1, 60 / requests) if requests else None
+        self._tokens = AsyncLimiter(tokens, 60) if tokens else None
+
+    @asynccontextmanager
+    async def attempt(self, tokens: int) -> AsyncIterator[None]:
+        await self._take_slot()
+        halvings = self._halvings
+        try:
+            await self._pace(tokens)
+            yield
+            self.limit = min(self._ceiling, self.limit + RECOVERY_PER_SUCCESS)
+        except TransientError as error:
+            # Calls that were already under way at the last halving report the same overload.
+            if error.overloaded and halvings == self._halvings:
+                self.limit = max(1, self.limit / 2)
+                self._halvings += 1
+            raise
+        finally:
+            self._release()
+
+    async def _pace(self, tokens: int) -> None:
+        slowdown = min(MAX_RATE_SLOWDOWN, round(self._ceiling / self.limit))
+        if self._requests:
+            for _ in range(slowdown):
+                await self._requests.acquire()
+        if self._tokens:
+            await self._tokens.acquire(min(tokens * slowdown, self._tokens.max_rate))
+
+    async def _take_slot(self) -> None:
+        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self._release()
+            raise
+
+    def _release(self) -> None:
+        self._running -= 1
+        self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and self._running < int(self.limit):
+            turn = self._waiting.popleft()
+            if not turn.cancelled():
+                self._running += 1
+                turn.set_result(None)

@@ -1,0 +1,30 @@
+"""Judges that count the speakers' own answers, with no model call."""
+
+from debate import Case, Judge, Transcript, UsageError, Verdict
+
+
+class MajorityVote(Judge):
+    """The answer that most speakers ended on. The probabilities are the shares of the vote."""
+
+    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
+        return _vote(case, transcript, weighted=False)
+
+
+class WeightedVote(Judge):
+    """A vote in which each speaker counts by its probability for its own answer."""
+
+    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
+        return _vote(case, transcript, weighted=True)
+
+
+def _vote(case: Case, transcript: Transcript, *, weighted: bool) -> Verdict:
+    if not transcript or (any(t.stance for t in transcript) and not transcript.final_answers()):
+        raise UsageError(
+            "A vote needs speakers who choose their own answers, as in the protocols "
+            "self-consistency and society. For assigned stances or no debate, use `judge: llm`."
+        )
+    verdict = transcript.vote(weighted=weighted)
+    if verdict.probabilities is None:
+        return verdict
+    shares = dict.fromkeys(case.labels, 0.0) | verdict.probabilities
+    return verdict.model_copy(update={"probabilities": shares})

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from debate.calls import Usage
 from debate.images import Image
-from debate.transcript import Turn
+from debate.transcript import Result, Turn
 
 
 class Item(BaseModel):
@@ -59,6 +59,10 @@ class Row(BaseModel):
     """The other columns, which pass through to export."""
     problem: str | None = None
     """Why this row can't be debated, if its reader knows."""
+    verdict: Result | None = Field(default=None, exclude=True)
+    """What an export says that its run decided. It is for scoring, and is never stored."""
+    task: str | None = Field(default=None, exclude=True)
+    """The name of the task that `verdict` answers."""
 
     def values(self, names: Iterable[str], *, keep_empty: bool = False) -> dict[str, str]:
         """Some of the other columns as text, whatever their letter case."""

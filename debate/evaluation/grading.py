@@ -1,0 +1,93 @@
+"""Asking a model whether an open answer means the same as the gold one."""
+
+from contextlib import closing
+from pathlib import Path
+
+from debate.calls import Message, Request
+from debate.case import Case
+from debate.component import backend_names
+from debate.config import Config, ConfigSource, Overrides, build_config, read_config
+from debate.database import Database
+from debate.errors import ItemError, StorageError, UsageError
+from debate.evaluation.entries import Answer, Entry, System, some
+from debate.items import Row
+from debate.labels import read_label
+from debate.runner import for_each
+from debate.session import open_session
+from debate.task import Task
+from debate.transcript import most_probable
+
+GRADES_FILE = "grades.sqlite"
+_GRADES = Task(name="grade", question="", labels={"yes": (), "no": ()})
+
+
+async def grade(
+    system: System,
+    task: Task,
+    answers: list[tuple[Entry, Answer]],
+    source: ConfigSource,
+    overrides: Overrides,
+    cache: str | Path | None,
+) -> None:
+    """Mark the answers, and leave out the entries whose verdict got no grade."""
+    if source is None and not overrides:
+        raise UsageError(
+            f"The answers of '{task.name}' are scored by a model. Name one with -c CONFIG: "
+            "the backend of its judge does the grading."
+        )
+    config = _grader_config(task, source, overrides)
+    backend = min(backend_names(config.judge), key=lambda name: name or "")
+    folder = system.run.path if system.run else Path("runs")
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise StorageError(f"Grades can't be kept in {folder}: {error.strerror}.") from error
+    for _, answer in answers:
+        answer.correct = None
+    problems: list[str] = []
+    with closing(Database(folder / GRADES_FILE, write=True)) as database:
+        async with open_session(
+            config, database, folder, Path(cache) if cache else None
+        ) as session:
+
+            async def work(row: Row) -> None:
+                entry, answer = answers[int(row.id)]
+                try:
+                    answer.correct = await _ask(session.case(row), backend, entry, answer)
+                except ItemError as error:
+                    problems.append(str(error))
+
+            rows = (Row(id=str(n), text="".join(e.texts[-1:])) for n, (e, _) in enumerate(answers))
+            if budget := await for_each(session, rows, work):
+                raise UsageError(f"The budget is spent. To go on, raise budget.{budget} and rerun.")
+    _leave_out_ungraded(system, problems[0] if problems else "The grader's reply was unreadable.")
+
+
+def _grader_config(task: Task, source: ConfigSource, overrides: Overrides) -> Config:
+    data, folder = read_config(source, overrides)
+    data |= {"task": task, "enrichers": []}
+    config = build_config(data, folder, judge_only=True)
+    if backend_names(config.judge):
+        return config
+    # A vote has no backend, so the one that the default judge would use grades.
+    return build_config(data | {"judge": None}, folder, judge_only=True)
+
+
+async def _ask(case: Case, backend: str | None, entry: Entry, answer: Answer) -> bool | None:
+    prompt = case.render("grade", gold=entry.gold, answer=answer.label)
+    message = Message(text=f"{case.present(backend).text}\n{prompt}")
+    reply = await case.ask(backend, Request(messages=(message,), choices=("yes", "no")))
+    said = most_probable(reply.probabilities) if reply.scores else read_label(reply.text, _GRADES)
+    return None if said is None else said == "yes"
+
+
+def _leave_out_ungraded(system: System, why: str) -> None:
+    ungraded = [entry.id for entry in system.entries if entry.answer.correct is None]
+    if len(ungraded) == len(system.entries):
+        raise UsageError(f"No answer got a grade, so there is nothing to score. {why}")
+    if ungraded:
+        system.ungraded = len(ungraded)
+        system.entries = [entry for entry in system.entries if entry.answer.correct is not None]
+        system.notes.append(
+            f"{len(ungraded):,} answers ({some(ungraded)}) got no grade, and are left out. {why}"
+        )

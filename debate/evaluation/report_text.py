@@ -1,0 +1,78 @@
+"""An `eval` report, for a terminal."""
+
+from collections.abc import Iterator
+
+from debate.evaluation.scoring import NO_VERDICT, Report
+from debate.evaluation.tables import number, table, title, with_interval
+from debate.text import printable
+
+MAX_SHOWN_LABELS = 30
+
+
+def report_text(report: Report) -> str:
+    return printable("\n\n".join(_sections(report)))
+
+
+def _sections(report: Report) -> Iterator[str]:
+    task = f" of {report.task}" if report.task else ""
+    tally = ", ".join(f"{count:,} {status}" for status, count in sorted(report.statuses.items()))
+    forced = " Undecided items take their more probable label." * report.forced
+    yield f"{report.n:,} items{task}: {tally}.{forced}"
+    metrics = [name for name in report.intervals if getattr(report, name) is not None]
+    yield table(["", "Score [95% interval]"], ([title(m), _cell(report, m)] for m in metrics))
+    if len(report.labels) > MAX_SHOWN_LABELS:
+        yield f"There are {len(report.labels):,} labels. --json has the scores of each."
+    elif report.labels:
+        yield from _labels(report)
+    if report.rounds:
+        yield _rounds(report)
+    if report.by:
+        shown = [name for name in metrics if name not in ("average_precision", "accuracy_decided")]
+        yield table(
+            [report.by, "Items", *map(title, shown)],
+            (
+                [name, f"{group.n:,}", *(_cell(group, metric, ".3f") for metric in shown)]
+                for name, group in report.groups.items()
+            ),
+        )
+    if report.notes:
+        yield "\n".join(report.notes)
+
+
+def _cell(report: Report, metric: str, spec: str = ".4f") -> str:
+    return with_interval(getattr(report, metric), report.intervals[metric], spec)
+
+
+def _labels(report: Report) -> Iterator[str]:
+    yield table(
+        ["Label", "Precision", "Recall", "F1", "Items"],
+        (
+            [label, *map(number, (score.precision, score.recall, score.f1)), f"{score.support:,}"]
+            for label, score in report.labels.items()
+        ),
+    )
+    verdicts = [*report.labels, *[NO_VERDICT] * (report.coverage < 1)]
+    yield table(
+        ["Gold \\ verdict", *verdicts],
+        ([gold, *(row.get(v, 0) for v in verdicts)] for gold, row in report.confusion.items()),
+    )
+
+
+def _rounds(report: Report) -> str:
+    text = table(
+        ["Round", "Accuracy", "Coverage", "Right to wrong", "Right to undecided", "Wrong to right"],
+        (
+            [
+                each.round,
+                number(each.accuracy),
+                number(each.coverage),
+                each.right_to_wrong,
+                each.right_to_undecided,
+                each.wrong_to_right,
+            ]
+            for each in report.rounds
+        ),
+    )
+    if report.turned_wrong is None:
+        return text
+    return f"{text}\nOf the answers that were once right, {report.turned_wrong:.1%} ended wrong."

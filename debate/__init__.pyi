@@ -75,6 +75,12 @@ from .registry import register as register
 from .registry import unregister as unregister
 from .runs import Run as Run
 from .runs import Summary as Summary
+from .services.backend import ServiceBackend as ServiceBackend
+from .services.dialects import ollama_client_options as ollama_client_options
+from .services.dialects import openai_fields as openai_fields
+from .services.dialects import openai_note as openai_note
+from .services.failures import broken_reply as broken_reply
+from .services.failures import status_error as status_error
 from .sync import blocking as blocking
 from .task import Task as Task
 from .task import load_task as load_task

@@ -1,0 +1,112 @@
+"""Finding a model and loading it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from transformers.quantizers import AutoQuantizationConfig
+from transformers.utils import logging
+
+from debate import ServiceError, digest
+from debate_transformers.options import ModelOptions
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What is known of a model before its weights are loaded."""
+
+    source: str
+    revision: str
+    """The hub's commit, or a digest of the folder's listing."""
+    config: Any
+    device: torch.device
+    dtype: str
+
+    @property
+    def takes_images(self) -> bool:
+        return type(self.config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+
+    def load(self, auto_class: Any, **settings: Any) -> Any:
+        return auto_class.from_pretrained(
+            self.source, revision=self.revision, trust_remote_code=False, **settings
+        )
+
+
+def find_checkpoint(options: ModelOptions) -> Checkpoint:
+    with _loading(options.model):
+        folder = Path(options.model).expanduser()
+        if folder.is_dir():
+            files = sorted(file for file in folder.iterdir() if file.is_file())
+            source = str(folder)
+            revision = digest([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+        else:
+            source = options.model
+            config_file = hf_hub_download(source, "config.json", revision=options.revision)
+            revision = Path(config_file).parent.name
+        config = transformers.AutoConfig.from_pretrained(
+            source, revision=revision, trust_remote_code=False
+        )
+        best = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        device = torch.device(options.device or ("cpu" if options.device_map == "cpu" else best))
+    dtype = options.dtype or ("float32" if device.type == "cpu" else "auto")
+    return Checkpoint(source, revision, config, device, dtype)
+
+
+def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:
+    auto_class: Any = transformers.AutoModelForCausalLM
+    if checkpoint.takes_images:
+        auto_class = transformers.AutoModelForImageTextToText
+    elif checkpoint.config.is_encoder_decoder:
+        auto_class = transformers.AutoModelForSeq2SeqLM
+    with _loading(options.model):
+        settings = {
+            "dtype": checkpoint.dtype,
+            "device_map": options.device_map or checkpoint.device,
+        }
+        if options.quantization:
+            settings["quantization_config"] = AutoQuantizationConfig.from_dict(options.quantization)
+        return checkpoint.load(auto_class, **settings).eval().requires_grad_(False)
+
+
+def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:
+    """The processor of an image-text model, or else the tokenizer."""
+    with _loading(options.model):
+        if not checkpoint.takes_images:
+            return checkpoint.load(transformers.AutoTokenizer)
+        processor = checkpoint.load(transformers.AutoProcessor)
+        images, settings = processor.image_processor, dict(options.processor)
+        # One tile shows a whole picture for a seventeenth of the work.
+        if hasattr(images, "do_image_splitting") and not settings.get("do_image_splitting"):
+            tile = getattr(images, "max_image_size", None)
+            settings = {"do_image_splitting": False} | ({"size": tile} if tile else {}) | settings
+        for name in settings:
+            if not hasattr(images, name):
+                raise ValueError(f"Its image processor has no setting '{name}'.")
+        processor.image_processor = type(images).from_dict(images.to_dict() | settings)
+        return processor
+
+
+@contextmanager
+def _loading(model: str) -> Iterator[None]:
+    """Keep transformers' advice and bars off the user's screen, and name what failed."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:
+        raise ServiceError(
+            f"The model '{model}' can't be loaded. Check its name or folder, and the backend's "
+            f"options.\n{type(error).__name__}: {error}"
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

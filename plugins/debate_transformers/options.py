@@ -1,0 +1,31 @@
+"""How a local model is loaded and run."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from debate import Operational, Options
+
+
+class ModelOptions(Options):
+    """The `transformers` backend's own options."""
+
+    model: str = Field(min_length=1)
+    """A name on the Hugging Face hub, or a folder."""
+    revision: str | None = None
+    device: Operational[str | None] = None
+    """Such as `cpu`, `cuda:1` or `mps`. None is the best one here."""
+    device_map: Operational[str | dict[str, str | int] | None] = None
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] | None = None
+    """None is float32 on a CPU, where half precision is many times slower, and else `auto`."""
+    quantization: dict[str, Any] | None = None
+    """A transformers quantisation config, with its `quant_method`."""
+    processor: dict[str, Any] = {}
+    """Settings of the image processor, such as `do_image_splitting`."""
+    repetition_penalty: PositiveFloat | None = None
+    """None is the model's own."""
+    context: PositiveInt | None = None
+    """The most tokens in a prompt and its reply. None is the model's own limit."""
+    batch_size: Operational[PositiveInt] = 64
+    cache_gb: Operational[PositiveFloat | None] = None
+    """Memory for prefixes that later calls reuse. None is 1.5, or a quarter of a GPU's spare."""

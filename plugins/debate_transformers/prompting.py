@@ -1,0 +1,104 @@
+"""From a request to a model's tokens."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import TemplateError
+
+from debate import ItemError, Message, Request
+
+Tokens = tuple[int, ...]
+TAIL_CHARACTERS = 24
+
+
+class Prompter:
+    """Applies one model's chat template and tokenizer."""
+
+    def __init__(self, processor: Any, *, encoder_decoder: bool) -> None:
+        self.processor = processor
+        self.tokenizer = getattr(processor, "tokenizer", processor)
+        self.image_token = str(getattr(processor, "image_token", ""))
+        self._takes_images = processor is not self.tokenizer
+        self._encoder_decoder = encoder_decoder
+        thinks = "enable_thinking" in str(processor.chat_template)
+        self._no_thinking = {"enable_thinking": False} if thinks else {}
+        added = self.tokenizer.added_tokens_decoder.values()
+        markers = {t.content for t in added if t.special or t.content.startswith(("<", "["))}
+        markers = {marker for marker in markers | {self.image_token} if len(marker.strip()) > 1}
+        self._markers = re.compile(f"(?=({'|'.join(map(re.escape, sorted(markers))) or '(?!)'})).")
+        self._spell = lru_cache(maxsize=1024)(self._spellings)
+
+    def text(self, request: Request) -> str:
+        """The prompt, with one placeholder for each image."""
+        if request.images and not self._takes_images:
+            raise ItemError("The model takes no images. Remove `images: true` from its backend.")
+        if self.processor.chat_template:
+            chat = [{"role": m.role, "content": self._content(m)} for m in request.messages]
+            try:
+                text = self.processor.apply_chat_template(
+                    chat, tokenize=False, add_generation_prompt=True, **self._no_thinking
+                )
+            except TemplateError as error:
+                raise ItemError(f"The model's chat template refused the prompt: {error}") from error
+        else:
+            lines = [
+                self.image_token * bool(m.image) + self._defuse(m.text) for m in request.messages
+            ]
+            text = "\n".join(lines) + "\n" * (not self._encoder_decoder)
+        if not request.prefill:
+            return str(text)
+        return f"{text}{_gap(text)}{self._defuse(request.prefill)}"
+
+    def ids(self, text: str) -> list[int]:
+        """Tokens, with the image placeholders not yet expanded."""
+        encoded = self.tokenizer(text, add_special_tokens=self._needs_markers(text), verbose=False)
+        return list(encoded["input_ids"])
+
+    def inputs(self, request: Request) -> Any:
+        """All that the model's forward pass takes, from the processor itself."""
+        text = self.text(request)
+        images = {"images": [image.load() for image in request.images]} if request.images else {}
+        return self.processor(
+            text=[text], **images, add_special_tokens=self._needs_markers(text), return_tensors="pt"
+        )
+
+    def choices(self, request: Request) -> dict[str, list[Tokens]]:
+        """The ways in which a reply could start with each choice."""
+        tail = "" if self._encoder_decoder else self.text(request)[-TAIL_CHARACTERS:]
+        return self._spell(tail, request.choices)
+
+    def _spellings(self, tail: str, choices: tuple[str, ...]) -> dict[str, list[Tokens]]:
+        # Tokenized after the prompt's end, since a word's first token depends on what precedes it.
+        before = self.tokenizer.encode(tail, add_special_tokens=False)
+        spellings = {}
+        for choice in choices:
+            capital = choice[:1].upper() + choice[1:]
+            forms = {choice} if capital in choices else {choice, capital}
+            spellings[choice] = []
+            for form in sorted(map(self._defuse, forms)):
+                ids = self.tokenizer.encode(tail + _gap(tail) + form, add_special_tokens=False)
+                if ids[: len(before)] != before:
+                    ids = before + self.tokenizer.encode(form, add_special_tokens=False)
+                spellings[choice].append(tuple(ids[len(before) :]))
+        return {choice: sorted(set(forms)) for choice, forms in spellings.items()}
+
+    def _content(self, message: Message) -> Any:
+        text = self._defuse(message.text)
+        if not self._takes_images:
+            return text
+        return [{"type": "image"}] * bool(message.image) + [{"type": "text", "text": text}]
+
+    def _defuse(self, text: str) -> str:
+        """A space breaks up `<image>` or `</s>` in text, so that it stays text."""
+        return self._markers.sub(r"\g<0> ", text)
+
+    def _needs_markers(self, text: str) -> bool:
+        if self.processor.chat_template and not self._takes_images:
+            return False
+        return not (self.tokenizer.bos_token and text.startswith(self.tokenizer.bos_token))
+
+
+def _gap(text: str) -> str:
+    """After `Assistant:` a reply starts with a space, and after a line break it doesn't."""
+    return " " if text and not text[-1].isspace() and text[-1] != ">" else ""

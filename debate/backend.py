@@ -48,9 +48,10 @@ class Backend(Component):
     tokens_per_minute: Operational[PositiveFloat | None] = None
     timeout: Operational[PositiveFloat | None] = 120
     """Seconds for one attempt."""
-    retries: Operational[NonNegativeInt] = 6
+    retries: Operational[NonNegativeInt] = 10
+    """If a fifth of all attempts fail, one call in 49 million runs out."""
     backoff: Operational[PositiveFloat] = 0.5
-    """Seconds. The longest wait before the first retry, which doubles with each one."""
+    """Seconds. The longest wait before the first retry, which doubles up to 16 times this."""
     price: Operational[Price | None] = None
 
     @abstractmethod

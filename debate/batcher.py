@@ -49,6 +49,10 @@ class Batcher(Generic[In, Out]):
         return await future
 
     async def close(self) -> None:
+        """Abandon the running batch, and cancel every call that is still waiting."""
+        waiting, self._waiting = self._waiting, []
+        for _, future in waiting:
+            future.cancel()
         if self._task is not None:
             self._task.cancel()
             with contextlib.suppress(asyncio.CancelledError):
@@ -79,6 +83,10 @@ class Batcher(Generic[In, Out]):
             )
             if len(outputs) != len(batch):
                 raise ValueError(f"A batch of {len(batch)} inputs gave {len(outputs)} outputs.")
+        except asyncio.CancelledError:
+            for _, future in batch:
+                future.cancel()
+            raise
         except Exception as error:
             if isinstance(error, MemoryError) and len(batch) > 1:
                 self.batch_size = len(batch) // 2

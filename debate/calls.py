@@ -97,7 +97,8 @@ def _add(left: Number | None, right: Number | None) -> Number | None:
 class Reply(BaseModel):
     """A model's answer. What the backend can't supply stays None."""
 
-    model_config = ConfigDict(frozen=True)
+    # A score of -inf must survive the cache.
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
     text: str = ""
     finish: Literal["stop", "length"] = "stop"
@@ -110,6 +111,8 @@ class Reply(BaseModel):
     """Set by batched backends. Other calls are timed for them."""
     note: str | None = None
     """What the backend cut from the prompt. It is recorded in the item's result."""
+    refusal: str | None = None
+    """Why the model declined. Only stored replies have it: backends and agents use `Refusal`."""
 
     @property
     def probabilities(self) -> dict[str, float] | None:

@@ -7,10 +7,11 @@ from typing import Any
 
 from debate.call_cache import CallCache
 from debate.calls import Message, Reply, Request, Usage, digest
-from debate.errors import UsageError
+from debate.errors import Refusal, UsageError
 from debate.gateway import Gateway
 from debate.items import Item
 from debate.task import Task
+from debate.text import valid_unicode
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Case:
             self.ledger.calls.append(key)
             if reply.note:
                 self.note(reply.note)
+        if reply.refusal:
+            raise Refusal(reply.refusal)
         return reply
 
     async def remember(
@@ -83,7 +86,7 @@ class Case:
         hashed = digest(key)
         reply = self.cache.get(hashed)
         if reply is None:
-            reply = Reply(text=await compute())
+            reply = Reply(text=valid_unicode(await compute()))
             self.cache.put(hashed, "", "null", reply)
         return reply.text
 

@@ -1,14 +1,12 @@
 """The base of everything that config can name."""
 
-import hashlib
-import sys
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_jsonable_python
+
+from debate.source_digest import source_digest as source_digest
 
 T = TypeVar("T")
 
@@ -37,6 +35,8 @@ class Component(Options):
     kind: ClassVar[str]
     """Its hook, less the `debate_` prefix."""
     name_key: ClassVar[str] = "name"
+    interactive: ClassVar[bool] = False
+    """It talks to a person at the terminal, so a run takes one item at a time and shows no bar."""
 
     async def close(self) -> None:
         """Release what it holds. Called once, at the end of a run."""
@@ -82,32 +82,3 @@ def describe(value: object, *, identity: bool = False) -> Any:
     if isinstance(value, list | tuple):
         return [describe(part, identity=identity) for part in value]
     return to_jsonable_python(value, fallback=lambda unknown: type(unknown).__qualname__)
-
-
-def source_digest(implementation: Any) -> str:
-    """A hash of the code behind a component, so that an edited plugin gets no stale results."""
-    module = implementation.__module__
-    package = sys.modules.get(module.partition(".")[0])
-    if loaded_from_file := getattr(package, "__source_digest__", None):
-        return f"{implementation.__qualname__}@{loaded_from_file}"
-    if module != "__main__" and (file := getattr(package, "__file__", None)):
-        # The name tells apart two functions of one module.
-        return f"{implementation.__qualname__}@{_package_digest(Path(file))}"
-    # A script or notebook changes for many reasons; only the component's own code counts.
-    members = (
-        vars(implementation).values() if isinstance(implementation, type) else [implementation]
-    )
-    codes = [member.__code__ for member in members if hasattr(member, "__code__")]
-    return hashlib.sha256(repr([_instructions(code) for code in codes]).encode()).hexdigest()[:16]
-
-
-def _instructions(value: Any) -> object:
-    if hasattr(value, "co_code"):
-        return value.co_code, value.co_names, [_instructions(part) for part in value.co_consts]
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
-
-
-@cache
-def _package_digest(path: Path) -> str:
-    files = sorted(path.parent.rglob("*.py")) if path.name == "__init__.py" else [path]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

@@ -11,13 +11,14 @@ from pydantic import field_validator
 from debate.agents import Debater, Enricher, Judge
 from debate.backend import Backend
 from debate.budget import Budget
-from debate.component import Options, backend_names, describe, source_digest, walk
+from debate.component import Component, Options, backend_names, describe, walk
 from debate.errors import UsageError, suggest
 from debate.function_backend import FunctionBackend
 from debate.plugin_files import load_plugin_file
 from debate.protocol import Protocol
 from debate.reading.rows import InputOptions
 from debate.registry import build, lookup
+from debate.source_digest import source_digest
 from debate.task import Task, load_task
 from debate.validation import parse_yaml, read_yaml, validate
 
@@ -70,6 +71,11 @@ class Config:
     def agents(self) -> list[object]:
         return [self.debaters, self.protocol, self.judge, self.enrichers]
 
+    @property
+    def components(self) -> list[Component]:
+        """The backends and agents, and the components that they hold."""
+        return list(walk([list(self.backends.values()), self.agents]))
+
     def describe(self) -> dict[str, Any]:
         """The resolved config as JSON data, without secrets."""
         fields = (field.name for field in dataclasses.fields(self))
@@ -80,10 +86,9 @@ class Config:
         names = ("task", "backends", "debaters", "protocol", "judge", "enrichers", "seed")
         identity = {name: describe(getattr(self, name), identity=True) for name in names}
         identity["task"]["templates"] = self.task.all_templates
-        code = (c.implementation() for c in walk([self.agents, list(self.backends.values())]))
-        identity["the code of plugin"] = {
-            f"{part.__module__}:{part.__qualname__}": source_digest(part) for part in code
-        }
+        for part in (component.implementation() for component in self.components):
+            name = f"{part.__module__}:{part.__qualname__}"
+            identity[f"the source of {name}"] = source_digest(part)
         return identity | {"judge_each_round": self.judge_each_round}
 
 
@@ -93,6 +98,7 @@ def read_config(source: ConfigSource, overrides: Overrides = ()) -> tuple[dict[s
         data, folder = _copy(source or {}), Path()
     else:
         data, folder = _copy(read_yaml(Path(source))), Path(source).parent
+    overrides = [overrides] if isinstance(overrides, str) else overrides
     pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
     for key, value in pairs:
         _assign(data, key, _copy(value))
@@ -134,10 +140,12 @@ def build_config(data: Mapping[str, Any], folder: Path, *, judge_only: bool = Fa
     for name in filter(None, used):
         if name not in backends:
             raise UsageError(f"`backends` has no '{name}'. {suggest(name, backends)}")
+    # Unused ones are built too, so that a mistake in them is reported.
+    built = {n: _backend(n, e) for n, e in backends.items() if n in used or n in sections.backends}
     root = sections.input.image_root
     return Config(
         task=task,
-        backends={n: _backend(n, entry) for n, entry in backends.items() if n in used},
+        backends={name: backend for name, backend in built.items() if name in used},
         default_backend=first if first in used else None,
         debaters=debaters,
         protocol=protocol,
@@ -180,6 +188,8 @@ def _debaters(
     first = own[0] if own else default["backend"]
     if isinstance(entries[0], Mapping | Debater):
         first = dict(entries[0]).get("backend") or first
+    if not isinstance(first, str):
+        raise UsageError("debaters.backend must be the name of an entry under `backends`.")
     base = default if first == default["backend"] else {"name": "llm"}
     where = "debaters.{}" if entries is given else "debaters"
     built = (build("debaters", _over(base, e), where.format(n)) for n, e in enumerate(entries))
@@ -218,6 +228,18 @@ def _parse_override(text: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, f"The value of --set {key}")
 
 
+def _spelled_out(entry: Any, section: str) -> dict[str, Any]:
+    """A name or an object as a mapping: `protocol: society` is `protocol: {name: society}`."""
+    if entry is None:
+        return {}
+    if section == "backends" and callable(entry) and not isinstance(entry, type):
+        entry = FunctionBackend(function=entry)
+    if isinstance(entry, Options):
+        named = {entry.name_key: entry.implementation()} if isinstance(entry, Component) else {}
+        return named | {name: _copy(getattr(entry, name)) for name in entry.model_fields_set}
+    return {{"task": "extends", "backends": "provider"}.get(section, "name"): entry}
+
+
 def _assign(data: dict[str, Any], key: str, value: Any) -> None:
     *path, last = key.split(".")
     node: Any = data
@@ -226,12 +248,13 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
             place: Any = int(step) if isinstance(node, list) else step
             child = node[place] if isinstance(node, list) else node.get(step)
             if not isinstance(child, dict | list):
-                # `protocol: society` is short for `protocol: {name: society}`.
-                short = {"extends" if step == "task" else "name": child}
-                node[place] = {} if child is None else short
+                node[place] = _spelled_out(child, path[0])
             node = node[place]
         node[int(last) if isinstance(node, list) else last] = value
     except (ValueError, IndexError):
-        raise UsageError(f"Can't set {key}: a list's entries are numbered from 0.") from None
-    if path[:1] == ["task"] and not data["task"].keys() & {"extends", "labels"}:
-        data["task"]["extends"] = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]
+        raise UsageError(
+            f"Can't set {key}: it is in a list of {len(node)}, numbered from 0."
+        ) from None
+    task = data["task"] if path[:1] == ["task"] else None
+    if isinstance(task, dict) and not task.keys() & {"extends", "labels"}:
+        task["extends"] = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]

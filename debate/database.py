@@ -1,5 +1,6 @@
 """The SQLite file behind a run or a shared cache: its schema, and its errors in plain words."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -38,6 +39,9 @@ class Database:
         """A `path` of None gives a scratch database, which vanishes when closed."""
         self.path = path
         uri = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}" if path else ""
+        if path and not (write or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists()):
+            # Reading a WAL database otherwise makes files beside it.
+            uri += "&immutable=1"
         with self._plain_errors():
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)
         try:
@@ -110,6 +114,9 @@ class Database:
                 )
             elif code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
                 remedy = "It is damaged, or is not a run or a cache. Check the path."
+            elif code == sqlite3.SQLITE_BUSY:
+                remedy = "Another program is holding it. Close that, then try again."
             else:
                 remedy = "Check that its folder exists and that you may write to it."
-            raise StorageError(f"{self.path} can't be used ({error}). {remedy}") from error
+            name = self.path or "A temporary file"
+            raise StorageError(f"{name} can't be used ({error}). {remedy}") from error

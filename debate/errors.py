@@ -1,8 +1,12 @@
 """What can go wrong, sorted by what the runner does about it."""
 
 import difflib
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+MAX_FRAMES = 3
 
 
 class DebateError(Exception):
@@ -54,6 +58,24 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+
+
+def describe_crash(error: BaseException) -> str:
+    """An unexpected exception on one line, with the places in a plugin's code that led to it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    core = Path(__file__).parent
+    machinery = (core, Path(traceback.__file__).with_name("importlib"))
+    outside = [
+        frame
+        for frame in frames
+        if not any(map(Path(frame.filename).is_relative_to, machinery))
+        and not frame.filename.startswith("<frozen")
+    ]
+    places = [
+        f"{Path(frame.filename).name}, line {frame.lineno}, in {frame.name}"
+        for frame in outside[:MAX_FRAMES] or frames[-1:]
+    ]
+    return f"{type(error).__name__}: {error}" + f" ({' > '.join(places)})" * bool(places)
 
 
 @contextmanager

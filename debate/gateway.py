@@ -3,33 +3,20 @@
 import asyncio
 import hashlib
 import time
-import traceback
-
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_random_exponential,
-)
+from functools import partial
 
 from debate.backend import Backend, Capabilities
 from debate.budget import Meter
 from debate.call_cache import CallCache
 from debate.calls import Reply, Request, digest
 from debate.component import describe
-from debate.errors import DebateError, ItemError, ServiceError, TransientError
+from debate.errors import Refusal, TransientError
+from debate.function_backend import FunctionBackend
+from debate.redacting import redact, safe_error
 from debate.replies import check_reply
-from debate.text import valid_unicode
+from debate.retrying import Retrier
+from debate.source_digest import from_plugin_file, source_digest
 from debate.throttle import Throttle
-
-MAX_BACKOFF_SECONDS = 30
-MAX_RETRY_AFTER_SECONDS = 600
-MAX_ERROR_CHARACTERS = 2000
-# This many calls out of retries, with no success meanwhile, mean that the service is down.
-OUTAGE_CALLS = 10
-# A shorter key is a placeholder such as "none", and removing it would garble replies.
-MIN_SECRET_LENGTH = 8
 
 _IMAGE_PATHS = {"messages": {"__all__": {"image": {"path"}}}}
 
@@ -51,13 +38,11 @@ class Gateway:
         self._backend = backend
         self._cache = cache
         self._meter = meter
-        self._identity = digest([describe(backend, identity=True), capabilities.revision])
+        self._identity = _identity(name, backend, capabilities.revision)
         self._throttle = Throttle(backend)
-        self._secrets = [key for key in backend.secrets() if len(key) >= MIN_SECRET_LENGTH]
-        self._jitter = wait_random_exponential(backend.backoff, MAX_BACKOFF_SECONDS)
+        self._retrier = Retrier(backend)
+        self._secrets = backend.secrets()
         self._in_flight: dict[str, asyncio.Event] = {}
-        self._successes = 0
-        self._given_up = 0
 
     async def ask(self, request: Request) -> tuple[str, Reply, bool]:
         """The call's key, its reply, and whether the reply was already stored."""
@@ -70,14 +55,11 @@ class Gateway:
             return key, self._priced(reply), True
         self._in_flight[key] = asyncio.Event()
         try:
-            reply = self._priced(await self._with_retries(request))
-            try:
-                check_reply(request, reply)
-                self._cache.put(
-                    key, self.name, request.model_dump_json(exclude_defaults=True), reply
-                )
-            finally:
-                self._charge(request, reply)
+            reply = self._priced(await self._retrier.call(partial(self._attempt, request)))
+            # Even an unusable reply was paid for.
+            self._charge(request, reply)
+            reply = check_reply(request, reply)
+            self._cache.put(key, self.name, request.model_dump_json(exclude_defaults=True), reply)
         finally:
             self._in_flight.pop(key).set()
         return key, reply, False
@@ -101,66 +83,34 @@ class Gateway:
         usd = reply.cost if reply.cost is not None else self.cost(read, written)
         self._meter.charge(self.name, reply.usage, read + written, usd or 0)
 
-    async def _with_retries(self, request: Request) -> Reply:
-        successes = self._successes
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientError),
-            stop=stop_after_attempt(self._backend.retries + 1),
-            wait=self._wait,
-            reraise=True,
-        )
-        try:
-            reply: Reply = await retrying(self._attempt, request)
-        except TransientError as error:
-            tries = f"{error} (tried {self._backend.retries + 1} times)"
-            self._given_up += self._successes == successes
-            if self._given_up >= OUTAGE_CALLS:
-                raise ServiceError(
-                    f"Every call is failing. {tries}. Run the same command again once it is up."
-                ) from None
-            raise ItemError(tries) from None
-        self._successes += 1
-        self._given_up = 0
-        return reply
-
-    def _wait(self, state: RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        asked = max(0, error.retry_after or 0) if isinstance(error, TransientError) else 0
-        if asked > MAX_RETRY_AFTER_SECONDS:
-            raise ServiceError(
-                f"{error} It asks for a wait of {asked:.0f} s. Run the same command again then."
-            )
-        return asked + self._jitter(state)
-
     async def _attempt(self, request: Request) -> Reply:
         async with self._throttle.attempt(request.estimate_input_tokens() + request.max_tokens):
             started = time.perf_counter()
             try:
                 async with asyncio.timeout(self._backend.timeout):
                     reply = await self._backend.complete(request)
-                text = self._redact(reply.text)
+                if not isinstance(reply, Reply):
+                    raise TypeError(f"complete must return a Reply, not {type(reply).__name__}")
             except Exception as error:
-                failure = self._safe_error(error)
+                late = TransientError(f"No reply within the timeout of {self._backend.timeout} s.")
+                cause = late if isinstance(error, TimeoutError) else error
+                failure = safe_error(cause, self._secrets, f"Backend '{self.name}': ")
             else:
                 seconds = time.perf_counter() - started if reply.seconds is None else reply.seconds
+                text = redact(reply.text, self._secrets)
                 return reply.model_copy(update={"text": text, "seconds": seconds})
-            # Raised out here, so that it has no chain back to an SDK's error and its headers.
+            if isinstance(failure, Refusal):
+                # Stored like any reply, so that it is never asked again.
+                return Reply(refusal=str(failure), input_tokens=0, output_tokens=0, cost=0)
             raise failure
 
-    def _safe_error(self, error: Exception) -> DebateError:
-        """A copy of the error that names the backend and holds no secret."""
-        if isinstance(error, TimeoutError):
-            error = TransientError(f"No reply within the timeout of {self._backend.timeout} s.")
-        elif not isinstance(error, DebateError):
-            error = ItemError("".join(traceback.format_exception_only(error)).strip())
-        message = f"Backend '{self.name}': {self._redact(str(error))[:MAX_ERROR_CHARACTERS]}"
-        if isinstance(error, TransientError):
-            return TransientError(
-                message, retry_after=error.retry_after, overloaded=error.overloaded
-            )
-        return type(error)(message)
 
-    def _redact(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
-        return valid_unicode(text)
+def _identity(name: str, backend: Backend, revision: str | None) -> str:
+    """What a call's key says about its backend."""
+    parts = [describe(backend, identity=True), revision]
+    if revision is None or from_plugin_file(type(backend)):
+        parts.append(source_digest(type(backend)))
+    if isinstance(backend, FunctionBackend):
+        # Two callable objects can share their code and differ in their state.
+        parts.append(name)
+    return digest(parts)

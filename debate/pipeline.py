@@ -1,16 +1,16 @@
 """One row's way through: enrichers, protocol, judge."""
 
+import math
 from dataclasses import replace
 
 from debate.calls import Usage
 from debate.case import Case, Ledger
 from debate.config import Config
-from debate.errors import ItemError, Refusal
+from debate.errors import DebateError, ItemError, Refusal, UsageError
 from debate.floor import Debate, settle
 from debate.images import Image
 from debate.items import Row
 from debate.session import Session
-from debate.text import valid_unicode
 from debate.transcript import JUDGE, Result, Transcript, Verdict
 
 
@@ -33,9 +33,12 @@ async def process(session: Session, row: Row) -> tuple[Result, Image | None]:
         transcript = await _debate(config, case) if row.turns is None else _stored(case, row)
         result.turns, result.debate_usage = transcript, ledger.usage
         await _decide(config, case, transcript.visible_to(JUDGE), result)
-    except ItemError as error:
+        session.crashes.clear()
+    except Exception as error:
+        if isinstance(error, DebateError) and not isinstance(error, ItemError):
+            raise
         result.status = "refused" if isinstance(error, Refusal) else "failed"
-        result.reason = valid_unicode(str(error))
+        result.reason = str(session.failure(error))
     result.usage, result.notes = ledger.usage, tuple(sorted(ledger.notes))
     result.calls = tuple(ledger.calls)
     session.meter.item_finished(paid=ledger.paid)
@@ -45,6 +48,9 @@ async def process(session: Session, row: Row) -> tuple[Result, Image | None]:
 async def _debate(config: Config, case: Case) -> Transcript:
     debate = Debate(case, config.debaters)
     await config.protocol.hold(debate)
+    for turn in debate.transcript:
+        if not math.isfinite(sum((turn.probabilities or {}).values())):
+            raise ItemError(f"{turn.speaker} gave probabilities that are not numbers.")
     return debate.transcript
 
 
@@ -60,6 +66,10 @@ def _stored(case: Case, row: Row) -> Transcript:
 
 async def _decide(config: Config, case: Case, transcript: Transcript, result: Result) -> None:
     verdict = await config.judge.decide(case, transcript)
+    if not isinstance(verdict, Verdict):
+        raise UsageError(f"{type(config.judge).__name__}.decide must return a Verdict.")
+    if not math.isfinite(sum((verdict.probabilities or {}).values())):
+        raise ItemError("The judge gave probabilities that are not numbers.")
     if verdict.label is not None and case.labels and verdict.label not in case.labels:
         raise ItemError(f"The judge gave '{verdict.label}', which is not one of the labels.")
     result.rounds = await _by_round(config, case, transcript, verdict)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 from debate import hookspecs
-from debate.errors import UsageError, suggest
+from debate.errors import UsageError, describe_crash, suggest
 
 if TYPE_CHECKING:
     from debate.component import Component
@@ -21,7 +21,12 @@ KINDS = tuple(name.removeprefix("debate_") for name in vars(hookspecs) if name[:
 def _manager() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("debate")
     manager.add_hookspecs(hookspecs)
-    manager.load_setuptools_entrypoints("debate")
+    try:
+        manager.load_setuptools_entrypoints("debate")
+    except Exception as error:
+        raise UsageError(
+            f"An installed plugin failed to load: {describe_crash(error)}. Fix or uninstall it."
+        ) from error
     return manager
 
 
@@ -51,7 +56,12 @@ def lookup(kind: str, name: str) -> Any:
     if name not in found:
         raise UsageError(f"There is no {kind[:-1]} named '{name}'. {suggest(name, found)}")
     target = found[name]
-    return pkgutil.resolve_name(target) if isinstance(target, str) else target
+    try:
+        return pkgutil.resolve_name(target) if isinstance(target, str) else target
+    except (ImportError, AttributeError) as error:
+        raise UsageError(
+            f"The {kind[:-1]} '{name}' failed to load: {error}. Fix or reinstall its plugin."
+        ) from error
 
 
 def name_of(component: "Component") -> str:
@@ -82,7 +92,12 @@ def build(kind: str, entry: object, where: str | None = None) -> Any:
     if not (isinstance(name, str) or callable(name)):
         raise UsageError(f"{where} needs a '{key}'. {suggest('', registered(kind))}")
     target = lookup(kind, name) if isinstance(name, str) else name
-    return validate(options_model(kind, target), options, where)
+    model = options_model(kind, target)
+    if not (isinstance(model, type) and issubclass(model, Component)):
+        raise UsageError(f"{where} must name a subclass of debate.{kind[:-1].capitalize()}.")
+    if missing := ", ".join(sorted(model.__abstractmethods__)):
+        raise UsageError(f"{where}: the class {model.__name__} must define {missing}.")
+    return validate(model, options, where)
 
 
 def plugins() -> dict[str, list[dict[str, Any]]]:

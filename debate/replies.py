@@ -1,9 +1,10 @@
 """The checks that a reply passes before it is stored or used."""
 
+import math
 import re
 
 from debate.calls import Reply, Request
-from debate.errors import ItemError, Refusal
+from debate.errors import ItemError
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
@@ -12,16 +13,20 @@ _APOLOGY = re.compile(
     [,.!\s]+(?:but\ )?)?
     I(?:\ can(?:no|['’])t|\ won['’]t|\ will\ not|(?:\ am|['’]m)\ (?:unable|not\ able)\ to
        |\ must\ decline\ to)
-    \ (?:help(?!\ but)|assist|comply|fulfill?|do\ (?:that|this)|engage|create|generate|argue\ that
-       |participate|continue|write|produce|analy[sz]e|provide)\b""",
+    \ (?:help(?!\ but|\ \w+ing\b)|assist|comply|fulfill?|do\ (?:that|this)|engage|create|generate
+       |argue\ that|participate|continue|write|produce|analy[sz]e|provide)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 # A longer reply that starts with a caveat goes on to answer.
 MAX_APOLOGY_CHARACTERS = 600
 
 
-def check_reply(request: Request, reply: Reply) -> None:
-    """Raise if the reply is too long, empty or an apology."""
+def check_reply(request: Request, reply: Reply) -> Reply:
+    """Raise if the reply is too long, empty or unusable. An apology comes back as a refusal."""
+    if reply.refusal:
+        return reply
+    if reply.scores and not math.isfinite(sum((reply.probabilities or {}).values())):
+        raise ItemError("The model's scores are not numbers. Try it at a higher precision.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:
         raise ItemError(f"The reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters.")
     if not reply.text.strip() and not reply.scores:
@@ -32,4 +37,5 @@ def check_reply(request: Request, reply: Reply) -> None:
             )
         raise ItemError("The model gave an empty reply.")
     if len(reply.text) <= MAX_APOLOGY_CHARACTERS and _APOLOGY.match(reply.text):
-        raise Refusal(f"The model declined: {reply.text.strip()}")
+        return reply.model_copy(update={"refusal": f"The model declined: {reply.text.strip()}"})
+    return reply

@@ -32,14 +32,16 @@ async def run_rows(
 ) -> Run:
     """Run the rows that have no result yet, or that failed. `meta` is stored with the run."""
     async with prepare(rows, config, folder, limit, sample, cache) as (store, session):
-        identity = config.identity() | {"the model revision of": session.revisions}
+        revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
+        identity = config.identity() | revisions
         described = {"config": config.describe(), "revisions": session.revisions}
         store.commit(identity, described | (meta or {}))
         before, started, finished = store.counts(), time.perf_counter(), 0
         total = sum(before.values())
         todo = before.get("pending", 0) + before.get("failed", 0)
 
-        with progress_bar(total, total - todo, shown=progress) as advance:
+        shown = progress and not session.interactive
+        with progress_bar(total, total - todo, shown=shown) as advance:
 
             async def finish(row: Row) -> None:
                 nonlocal finished

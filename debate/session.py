@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,13 +14,15 @@ from debate.case import Case
 from debate.component import walk
 from debate.config import Config
 from debate.database import Database
-from debate.errors import ItemError, UsageError
+from debate.errors import DebateError, ItemError, ServiceError, UsageError
 from debate.gateway import Gateway
 from debate.images import Image
 from debate.items import Item, Row
+from debate.redacting import safe_error
 
 # Enough to fill the batches of local judges and enrichers, where no backend says more.
 DEFAULT_ITEMS_AT_ONCE = 32
+MAX_CRASHES_IN_A_ROW = 20
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,17 @@ class Session:
     meter: Meter
     folder: Path
     dry_run: bool = False
+    crashes: list[str] = field(default_factory=list)
+    """The unexpected exceptions since an item last finished."""
+
+    @property
+    def interactive(self) -> bool:
+        return any(part.interactive for part in self.config.components)
 
     @property
     def items_at_once(self) -> int:
+        if self.interactive:
+            return 1
         wanted = (
             self.gateways[name].capabilities.items_at_once or backend.concurrency
             for name, backend in self.config.backends.items()
@@ -50,6 +60,19 @@ class Session:
     def evidence_columns(self) -> set[str]:
         agents = (part for part in walk(self.config.agents) if isinstance(part, Agent))
         return {column for agent in agents for column in agent.evidence}
+
+    def failure(self, error: Exception) -> DebateError:
+        """Why an item failed, with no secret. Raises if a bug is failing every item."""
+        secrets = [key for backend in self.config.backends.values() for key in backend.secrets()]
+        safe = safe_error(error, secrets)
+        if not isinstance(error, DebateError):
+            self.crashes.append(str(safe))
+            if len(self.crashes) >= MAX_CRASHES_IN_A_ROW:
+                raise UsageError(
+                    f"{len(self.crashes)} items in a row hit a bug: {safe}. "
+                    "Fix it, then run the command again."
+                ) from None
+        return safe
 
     def case(self, row: Row) -> Case:
         """The row without its gold label. Raises `ItemError` if it can't be debated."""
@@ -86,7 +109,7 @@ async def open_session(
     async with AsyncExitStack() as stack:
         cache, meter = CallCache(database, shared_cache), Meter(database, config.budget)
         stack.callback(cache.close)
-        for component in walk([list(config.backends.values()), config.agents]):
+        for component in config.components:
             stack.push_async_callback(component.close)
         gateways: dict[str | None, Gateway] = {}
         for name, backend in config.backends.items():
@@ -102,7 +125,12 @@ async def open_session(
 
 
 async def _start(name: str, backend: Backend, cache: CallCache, meter: Meter) -> Gateway:
-    capabilities = await backend.start()
-    if backend.images is not None:
-        capabilities = replace(capabilities, images=backend.images)
-    return Gateway(name, backend, capabilities, cache, meter)
+    try:
+        capabilities = await backend.start()
+    except Exception as error:
+        failure = safe_error(error, backend.secrets(), f"Backend '{name}': ", ServiceError)
+    else:
+        if backend.images is not None:
+            capabilities = replace(capabilities, images=backend.images)
+        return Gateway(name, backend, capabilities, cache, meter)
+    raise failure

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic_core import PydanticSerializationError
 
 from debate.calls import digest
 from debate.database import RUN_FILE, Database
@@ -16,6 +17,7 @@ from debate.items import Row
 from debate.transcript import Result
 
 PAGE = 256
+LOCK_FILE = "run.lock"
 
 
 @contextmanager
@@ -23,21 +25,49 @@ def open_store(folder: Path | None, task: str) -> Iterator["Store"]:
     """The run in a folder, for this process alone to write. None gives a scratch run."""
     with ExitStack() as stack:
         if folder is not None:
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(folder / "run.lock", blocking=False))
-            except Timeout:
-                raise UsageError(
-                    f"Another process is writing {folder}. Wait for it, or choose another -o."
-                ) from None
-            except OSError as error:
-                raise StorageError(
-                    f"The run folder {folder} can't be written: {error.strerror}. "
-                    "Free some space, or choose another -o."
-                ) from error
+            stack.enter_context(_claim(folder))
         database = Database(folder and folder / RUN_FILE, write=True)
         stack.callback(database.close)
-        yield Store(database, folder or Path(), task)
+        try:
+            yield Store(database, folder or Path(), task)
+        except BaseException:
+            # A command that was refused leaves nothing behind.
+            with suppress(StorageError, OSError):
+                if folder and not database.value(_ANYTHING_STORED):
+                    database.close()
+                    (folder / RUN_FILE).unlink()
+            raise
+
+
+_ANYTHING_STORED = "SELECT 1 FROM meta UNION ALL SELECT 1 FROM calls LIMIT 1"
+
+
+@contextmanager
+def _claim(folder: Path) -> Iterator[None]:
+    """Make and lock the folder. If it ends up without a run, remove what was made."""
+    lock = FileLock(folder / LOCK_FILE, blocking=False)
+    try:
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UsageError(
+            f"Another process is writing {folder}. Wait for it, or choose another -o."
+        ) from None
+    except OSError as error:
+        raise StorageError(
+            f"The run folder {folder} can't be written: {error.strerror}. "
+            "Free some space, or choose another -o."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            if not (folder / RUN_FILE).exists():
+                (folder / LOCK_FILE).unlink(missing_ok=True)
+                for path in made:
+                    path.rmdir()
 
 
 class Store:
@@ -92,8 +122,8 @@ class Store:
     def commit(self, identity: dict[str, Any], meta: dict[str, Any]) -> None:
         """Take in the staged rows, if this is the same run. Edited rows lose their results."""
         sql = self.database.execute
-        self._check_same_run(identity)
         with self.database.transaction():
+            self._check_same_run(identity)
             values = {"identity": identity, **meta}
             self.database.execute_many(
                 "INSERT OR REPLACE INTO meta VALUES (?, ?)",
@@ -148,22 +178,21 @@ class Store:
         )
 
     def save(self, row: Row, image: Image | None, result: Result) -> None:
+        try:
+            stored = result.model_dump_json(exclude_defaults=True)
+        except PydanticSerializationError as error:
+            reason = f"A plugin's output can't be stored: {error}"
+            result = Result(status="failed", reason=reason, usage=result.usage)
+            stored = result.model_dump_json(exclude_defaults=True)
         self.database.execute(
             "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)",
-            [
-                row.id,
-                self._task,
-                result.status,
-                image and image.sha256,
-                result.model_dump_json(exclude_defaults=True),
-            ],
+            [row.id, self._task, result.status, image and image.sha256, stored],
         )
 
     def _check_same_run(self, identity: dict[str, Any]) -> None:
-        # Until a call has succeeded there is nothing to go stale, so a mistake can be corrected.
-        if not self.database.value(
-            "SELECT 1 FROM calls UNION ALL SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"
-        ):
+        # Until an item has finished there is nothing to go stale, so a mistake can be corrected.
+        # Stored calls stay, since their keys say whether they still apply.
+        if not self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
             self.database.execute("DELETE FROM results")
             self.database.execute("DELETE FROM items")
             return
@@ -202,4 +231,9 @@ def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
             yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
     elif old != new:
         values = f"was {json.dumps(old)} and is now {json.dumps(new)}"
-        yield f"{path} {values if len(values) < 80 else 'has changed'}"
+        if not path.startswith("the source of"):
+            yield f"{path} {values if len(values) < 80 else 'has changed'}"
+        elif old and new:
+            yield f"{path} has changed"
+        else:
+            yield f"{path} is {'no longer' if old else 'newly'} in use"

@@ -5,7 +5,7 @@ import re
 # A stop, any closing quotes, then the end or a space. "Dr." and initials don't count.
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|vs))(?<!\bMrs)(?<!\b[ei]\.[ge])(?<!^\d)
-    [.!?]+["'”’)\]*]*(?=\s|$) | [。！？]""",
+    [.!?]{1,16}["'”’)\]*]{0,16}(?=\s|$) | [。！？]""",
     re.VERBOSE | re.MULTILINE,
 )
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -13,8 +13,13 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 def sentence_ends(text: str) -> list[int]:
     """The offset after each whole sentence. A stop inside a quotation ends none."""
-    ends = (match.end() for match in _SENTENCE_END.finditer(text))
-    return [end for end in ends if text.count('"', 0, end) % 2 == 0]
+    ends, start, quotes = [], 0, 0
+    for match in _SENTENCE_END.finditer(text):
+        quotes += text.count('"', start, match.end())
+        start = match.end()
+        if quotes % 2 == 0:
+            ends.append(start)
+    return ends
 
 
 def valid_unicode(text: str) -> str:

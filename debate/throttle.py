@@ -1,6 +1,7 @@
 """How fast one backend is called: its configured limits, lowered while it is overloaded."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,13 +10,17 @@ from aiolimiter import AsyncLimiter
 
 from debate.backend import Backend
 from debate.errors import TransientError
+from debate.retrying import MAX_RETRY_AFTER_SECONDS, OUTAGE_CALLS, outage
 
 RECOVERY_PER_SUCCESS = 0.25
 MAX_RATE_SLOWDOWN = 4
 
 
 class Throttle:
-    """Halves the calls in flight when the service is overloaded, and regains them with success."""
+    """Halves the calls in flight when the service is overloaded, and regains them with success.
+
+    Once it is down to one call, a `Retry-After` pauses them all.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self._ceiling = backend.concurrency
@@ -23,6 +28,9 @@ class Throttle:
         self._running = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._halvings = 0
+        self._paused_until = 0.0
+        self._pauses = 0
+        self._max_pauses = backend.retries + OUTAGE_CALLS
         requests, tokens = backend.requests_per_minute, backend.tokens_per_minute
         # Evenly spaced, since services enforce a minute's limit second by second.
         self._requests = AsyncLimiter(1, 60 / requests) if requests else None
@@ -36,16 +44,28 @@ class Throttle:
             await self._pace(tokens)
             yield
             self.limit = min(self._ceiling, self.limit + RECOVERY_PER_SUCCESS)
+            self._pauses = 0
         except TransientError as error:
             # Calls that were already under way at the last halving report the same overload.
             if error.overloaded and halvings == self._halvings:
+                if self.limit < 2 and error.retry_after:
+                    self._pause(error)
                 self.limit = max(1, self.limit / 2)
                 self._halvings += 1
             raise
         finally:
             self._release()
 
+    def _pause(self, error: TransientError) -> None:
+        self._pauses += 1
+        if self._pauses > self._max_pauses:
+            raise outage(str(error)) from None
+        wait = min(error.retry_after or 0, MAX_RETRY_AFTER_SECONDS)
+        self._paused_until = time.monotonic() + wait
+
     async def _pace(self, tokens: int) -> None:
+        if (pause := self._paused_until - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
         slowdown = min(MAX_RATE_SLOWDOWN, round(self._ceiling / self.limit))
         if self._requests:
             for _ in range(slowdown):

@@ -20,12 +20,16 @@ class _Commands(click.Group):
         command: click.Command = lookup("commands", cmd_name)
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            return super().main(*args, **kwargs)
         except DebateError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(1 if error.some_ran else 2)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Interrupted. Finished work is kept: the same command resumes it.", err=True)
             sys.exit(INTERRUPTED)

@@ -15,8 +15,12 @@ from debate.cli import options
 @options.overrides
 @click.option("-o", "--out", type=options.PATH, default="runs/demo", show_default=True)
 @options.limit
-def command(config: Path | None, overrides: tuple[str, ...], out: Path, limit: int | None) -> None:
+@options.progress
+def command(
+    config: Path | None, overrides: tuple[str, ...], out: Path, limit: int | None, progress: bool
+) -> None:
     """Debate the packaged examples, with no key or server."""
     from debate.display import show_outcome
 
-    raise SystemExit(show_outcome(debate.demo(config, overrides=overrides, out=out, limit=limit)))
+    run = debate.demo(config, overrides=overrides, out=out, limit=limit, progress=progress)
+    raise SystemExit(show_outcome(run))

@@ -1,6 +1,7 @@
 """`debate export`."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Literal
@@ -28,4 +29,12 @@ def command(run: Path, format: Literal["jsonl", "csv"] | None, out: Path | None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     screen = _Terminal() if format == "csv" and sys.stdout.isatty() else sys.stdout
-    debate.export(run, out or screen, format)
+    try:
+        debate.export(run, out or screen, format)
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes again as it exits, and would print the same error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader such as `head` may stop when it likes.
+        if not isinstance(error, BrokenPipeError):
+            raise debate.StorageError(f"The export can't be written: {error.strerror}.") from error

@@ -15,6 +15,7 @@ from debate.cli import options
 @click.option("-o", "--out", type=options.PATH, required=True, help="The new run's folder.")
 @options.limit
 @options.cache
+@options.progress
 def command(
     run: Path,
     config: Path | None,
@@ -22,9 +23,12 @@ def command(
     out: Path,
     limit: int | None,
     cache: Path | None,
+    progress: bool,
 ) -> None:
     """Put a run's stored debates before another judge."""
     from debate.display import show_outcome
 
-    judged = debate.judge(run, config, out=out, overrides=overrides, limit=limit, cache=cache)
+    judged = debate.judge(
+        run, config, out=out, overrides=overrides, limit=limit, cache=cache, progress=progress
+    )
     raise SystemExit(show_outcome(judged))

@@ -32,4 +32,5 @@ limit = click.option("--limit", type=click.IntRange(1), metavar="N", help="Only 
 cache = click.option(
     "--cache", type=PATH, help="Share calls through this file, or reuse those of this run."
 )
+progress = click.option("--progress/--no-progress", default=True, help="Show a progress bar.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -23,6 +23,7 @@ from debate.cli import options
     help="Run a seeded pilot of N rows, and project the whole.",
 )
 @options.cache
+@options.progress
 @click.option("--dry-run", is_flag=True, help="Show the prompts and the cost, and call nothing.")
 def command(
     source: Path,
@@ -32,6 +33,7 @@ def command(
     limit: int | None,
     sample: int | None,
     cache: Path | None,
+    progress: bool,
     dry_run: bool,
 ) -> None:
     """Debate and judge an image, a folder or a file of rows.
@@ -46,6 +48,13 @@ def command(
         )
         return
     run = debate.run(
-        source, config, overrides=overrides, out=out, limit=limit, sample=sample, cache=cache
+        source,
+        config,
+        overrides=overrides,
+        out=out,
+        limit=limit,
+        sample=sample,
+        cache=cache,
+        progress=progress,
     )
     raise SystemExit(show_outcome(run))

@@ -44,7 +44,7 @@ class Image(BaseModel):
 
     def load(self) -> "PIL.Image.Image":
         """The picture in RGB, upright, with any transparency over a contrasting background."""
-        return _as_seen(self._open(self._bytes()))
+        return as_seen(self._open(self._bytes()))
 
     def encode(self, max_side: int) -> tuple[bytes, str]:
         """PNG or JPEG bytes that fit a square of `max_side`, and their media type."""
@@ -91,7 +91,7 @@ def _read(path: Path) -> bytes:
         raise ItemError(f"The image {path} can't be read: {error.strerror}.") from error
 
 
-def _as_seen(picture: "PIL.Image.Image") -> "PIL.Image.Image":
+def as_seen(picture: "PIL.Image.Image") -> "PIL.Image.Image":
     from PIL import Image, ImageOps, ImageStat
 
     picture = ImageOps.exif_transpose(picture)
@@ -116,7 +116,7 @@ def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
     small = max(picture.size) <= max_side and len(data) <= 2**20
     if plain and small and picture.format in ("JPEG", "PNG"):
         return data, f"image/{picture.format.lower()}"
-    picture = _as_seen(picture)
+    picture = as_seen(picture)
     picture.thumbnail((max_side, max_side))
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=90)

@@ -1,45 +1,147 @@
 """Turning a user's input into rows."""
 
-import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from debate.component import Options
+from debate.database import RUN_FILE
+from debate.errors import UsageError, suggest
 from debate.items import Row
+from debate.reading.building import RowBuilder, mapping_hint
+from debate.reading.choices import resolve_numbers
+from debate.reading.exports import is_export
+from debate.reading.folders import image_row, is_picture, walk_files
+from debate.reading.headers import header_key
+from debate.reading.image_paths import is_url
+from debate.reading.limits import LOOKAHEAD_ROWS
+from debate.reading.objects import python_records
+from debate.reading.options import InputOptions as InputOptions
+from debate.reading.reader import reader_for, readers
+from debate.text import valid_unicode
 
-Source = str | Path | Iterable[Mapping[str, Any] | Row]
+Source = str | Path | Mapping[str, Any] | Iterable[Mapping[str, Any] | Row | str | Path]
+Records = Iterator[Mapping[str, Any] | Row]
+
+MAX_NAMED_FILES = 8
 
 
-class InputOptions(Options):
-    """The `input` section of config."""
+def read_rows(
+    source: Source, options: InputOptions | None = None, *, to_debate: bool = False
+) -> Iterator[Row]:
+    """The rows of an image, a folder, a file or an iterable, read as they are asked for.
 
-    columns: dict[str, str] = {}
-    image_root: Path | None = None
-    encoding: str | None = None
+    A row that can't be debated has a `problem`. What can't be read as a row raises `UsageError`.
+    `to_debate` also refuses an input with no text or image column, which scoring has no need of.
+    """
+    options = options or InputOptions()
+    if not isinstance(source, str | Path):
+        records = python_records(source, options.image_root)
+        return _rows(records, options, Path(), "The input", False, to_debate)
+    path = _existing(source)
+    if path.is_dir() or (is_picture(path) and options.format is None):
+        if not options.images:
+            raise UsageError(f"{path} has only images to offer, and input.images is false.")
+        if path.is_dir():
+            return _folder_rows(path)
+        return iter([image_row(path.name, path.parent.resolve() / path.name)])
+    reader = reader_for(path, options.format)
+    records = reader.records(path, options)
+    return _rows(records, options, path.parent, str(path), reader.spreadsheet, to_debate)
 
 
-def read_rows(source: Source, options: InputOptions) -> Iterator[Row]:
-    """Plain JSON Lines and dicts."""
-    folder = options.image_root or (
-        Path(source).parent if isinstance(source, str | Path) else Path()
+def _existing(source: str | Path) -> Path:
+    if is_url(str(source)):
+        raise UsageError("The input is a URL, and nothing is ever fetched. Download it first.")
+    # Unlike Path's, these take any text: users do pass a meme's words by mistake.
+    name = os.path.expanduser(source)  # noqa: PTH111
+    if not os.path.exists(name):  # noqa: PTH110
+        raise UsageError(f"There is no file or folder at '{name[:300]}'. Check the path.")
+    path = Path(name)
+    if not (path.is_dir() or path.is_file()):
+        raise UsageError(f"{path} is a pipe or a device, which can't be resumed. Save it first.")
+    return path
+
+
+def _rows(
+    records: Records,
+    options: InputOptions,
+    folder: Path,
+    name: str,
+    spreadsheet: bool,
+    to_debate: bool,
+) -> Iterator[Row]:
+    builder = RowBuilder(options, folder, spreadsheet=spreadsheet)
+    records = _with_checked_headers(records, builder, options, name, to_debate)
+    rows = (
+        record if isinstance(record, Row) else builder.build(record, number)
+        for number, record in enumerate(records, 1)
     )
-    records = map(json.loads, Path(source).open()) if isinstance(source, str | Path) else source
-    for number, record in enumerate(records, 1):
-        if isinstance(record, Row):
-            yield record
-            continue
-        rest = dict(record)
-        image = rest.pop("image", None)
-        options_ = rest.pop("options", [])
-        yield Row(
-            id=str(rest.pop("id", number)),
-            text=rest.pop("text", ""),
-            image=image and str((folder / image).absolute()),
-            gold=rest.pop("label", None),
-            options=dict(zip("ABCDEFGH", options_, strict=False)),
-            context={"caption": rest.pop("caption")} if "caption" in rest else {},
-            turns=rest.pop("turns", None),
-            probabilities=rest.pop("probabilities", None),
-            columns=rest,
+    yield from resolve_numbers(rows, options.label_numbers)
+
+
+def _with_checked_headers(
+    records: Records, builder: RowBuilder, options: InputOptions, name: str, to_debate: bool
+) -> Records:
+    """Refuse at once an input whose first rows all lack a column that is needed."""
+    needed = {"text", "image"} if to_debate else {"text", "image", "label", "probabilities"}
+    missing, usable = options.headers(), False
+    seen: dict[str, None] = {}
+    head = []
+    for record in islice(records, LOOKAHEAD_ROWS):
+        head.append(record)
+        if isinstance(record, Row) or is_export(record):
+            return chain(head, records)
+        seen |= dict.fromkeys(record)
+        keys = set(map(header_key, record))
+        missing = [header for header in missing if header_key(header) not in keys]
+        usable = usable or not needed.isdisjoint(builder.plan(record).headers)
+        if usable and not missing:
+            break
+    if head and missing:
+        raise UsageError(
+            f"input.columns names '{missing[0]}', but {name} has no such column. "
+            + suggest(missing[0], map(valid_unicode, seen))
         )
+    if head and not usable:
+        raise UsageError(
+            f"{name} has no column named text or image, or lacks a header. "
+            + mapping_hint(tuple(seen))
+        )
+    return chain(head, records)
+
+
+def _folder_rows(folder: Path) -> Iterator[Row]:
+    if (folder / RUN_FILE).is_file():
+        raise UsageError(f"{folder} is a run. Use `debate judge` on it, or run its export.")
+    root = folder.resolve()
+    suffixes = {suffix for reader in readers().values() for suffix in reader.suffixes}
+    tables: list[Path] = []
+    has_images = False
+    for path in walk_files(root):
+        if is_picture(path):
+            has_images = True
+            if path.parent == root:
+                tables.clear()
+                break
+        elif path.suffix.lower() in suffixes and len(path.parts) - len(root.parts) <= 2:
+            tables.append(folder / path.relative_to(root))
+    # Running a data set's bare images would ignore its texts, labels and splits.
+    annotations = filter(_lists_images, tables) if has_images else tables
+    if named := ", ".join(map(str, islice(annotations, MAX_NAMED_FILES))):
+        raise UsageError(
+            f"{folder} looks like a data set, with no images of its own. "
+            f"Give one of its files: {named}."
+        )
+    if not has_images:
+        raise UsageError(f"{folder} holds no images. Give a folder of images, or a file of rows.")
+    for path in filter(is_picture, walk_files(root)):
+        yield image_row(path.relative_to(root).as_posix(), path)
+
+
+def _lists_images(path: Path) -> bool:
+    try:
+        return any(row.image and row.verdict is None for row in islice(read_rows(path), 5))
+    except UsageError:
+        return False

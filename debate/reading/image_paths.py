@@ -1,0 +1,81 @@
+"""From what a row says about its image to a file."""
+
+import hashlib
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from debate.errors import ItemError, StorageError, UsageError
+from debate.images import as_seen
+from debate.reading.layout import Layout
+from debate.reading.values import as_text
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
+
+
+class ImageFinder:
+    """Makes image paths absolute. `folder` holds the input, and `root` is `input.image_root`."""
+
+    def __init__(self, folder: Path, root: Path | None) -> None:
+        self._folder, self._root = folder.resolve(), root and root.resolve()
+        self._bases: dict[type, str] = {}
+
+    def path(self, value: Any, layout: Layout | None) -> str | None:
+        """An absolute path, or a URL as it is."""
+        if isinstance(value, Mapping) and value.keys() & {"bytes", "path"}:
+            # This is how Hugging Face data sets hold an image.
+            value = value.get("bytes") or value.get("path")
+        if isinstance(value, bytes) or hasattr(value, "getbands"):
+            return self._saved(value)
+        if isinstance(value, list | tuple) and len(value) < 2:
+            return self.path(value[0], layout) if value else None
+        if isinstance(value, Mapping | list | tuple):
+            raise ItemError("The row's image must be one path. Give each image its own row.")
+        name = as_text(value).strip()
+        if not name or is_url(name):
+            return name or None
+        name = name.replace("\\", "/")
+        if type(layout) not in self._bases:
+            self._bases[type(layout)] = str(self._root or self._search(name, layout))
+        # Strings are several times faster than Path here.
+        return os.path.normpath(os.path.join(self._bases[type(layout)], name))  # noqa: PTH118
+
+    def _search(self, name: str, layout: Layout | None) -> Path:
+        """The folder that holds the first image, or else the first that exists."""
+        folders = [(self._folder / f).resolve() for f in (layout.image_folders if layout else ())]
+        holding = [folder for folder in folders if os.path.isfile(folder / name)]  # noqa: PTH113
+        return next(filter(Path.is_dir, holding + folders), self._folder)
+
+    def _saved(self, image: Any) -> str:
+        """A run refers to images by path, so one that is in memory needs a file."""
+        if self._root is None:
+            raise UsageError(
+                "The rows hold images, not their paths. Set input.image_root to a folder to "
+                "save them in, or set input.images: false."
+            )
+        data = image if isinstance(image, bytes) else _encoded(image)
+        path = self._root / hashlib.sha256(data).hexdigest()[:32]
+        try:
+            # The size tells a whole file from one that an interrupted run left.
+            if not (path.is_file() and path.stat().st_size == len(data)):
+                self._root.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+        except OSError as error:
+            raise StorageError(f"{path} can't be written: {error.strerror}.") from error
+        return str(path)
+
+
+def _encoded(picture: Any) -> bytes:
+    buffer = io.BytesIO()
+    try:
+        as_seen(picture).save(buffer, "PNG")
+    except (OSError, ValueError) as error:
+        raise ItemError(f"The row's image can't be read: {error}.") from error
+    return buffer.getvalue()
+
+
+def is_url(image: str) -> bool:
+    return _URL.match(image) is not None

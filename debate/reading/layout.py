@@ -1,0 +1,29 @@
+"""The base of data sets' layouts."""
+
+from typing import Any, ClassVar
+
+from debate.component import Component
+from debate.registry import lookup, registered
+
+
+class Layout(Component):
+    """Says what a data set's columns mean."""
+
+    kind: ClassVar[str] = "readers"
+    signature: ClassVar[tuple[str, ...]] = ()
+    """The headers that it is recognised by. Of several that fit, the longest signature wins."""
+    headers: ClassVar[dict[str, str]] = {}
+    """Each field's header, where it is not the field's name. A file may lack some."""
+    image_folders: ClassVar[tuple[str, ...]] = (".",)
+    """Where its images may be, relative to the file."""
+
+    def label(self, value: Any) -> Any:
+        """The label in a value of its label column."""
+        return value
+
+
+def layouts() -> list[Layout]:
+    """The registered layouts, the most specific first."""
+    found = [lookup("readers", name) for name in sorted(registered("readers"))]
+    made = [target() for target in found if issubclass(target, Layout) and target.signature]
+    return sorted(made, key=lambda layout: -len(layout.signature))

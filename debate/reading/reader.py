@@ -1,0 +1,46 @@
+"""The base of file formats."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from debate.component import Component
+from debate.errors import UsageError, suggest
+from debate.reading.options import InputOptions
+from debate.registry import lookup, registered
+
+
+class Reader(Component):
+    """Reads one file format."""
+
+    kind: ClassVar[str] = "readers"
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """In lower case, with the dot."""
+    spreadsheet: ClassVar[bool] = False
+    """Whether its cells are only text, so that an export escapes them and writes JSON in them."""
+
+    @abstractmethod
+    def records(self, path: Path, options: InputOptions) -> Iterator[Mapping[str, Any]]:
+        """Each row's values by header. What can't be read raises `UsageError`, with its place."""
+
+
+def readers() -> dict[str, type[Reader]]:
+    found = {name: lookup("readers", name) for name in registered("readers")}
+    return {name: target for name, target in found.items() if issubclass(target, Reader)}
+
+
+def reader_for(path: Path, format: str | None) -> Reader:
+    """The reader that `format` names, or else the one for the file's suffix."""
+    known = readers()
+    if format is not None:
+        if format not in known:
+            raise UsageError(f"input.format: there is no '{format}'. {suggest(format, known)}")
+        return known[format]()
+    by_suffix = {suffix: reader for reader in known.values() for suffix in reader.suffixes}
+    if path.suffix.lower() not in by_suffix:
+        raise UsageError(
+            f"{path} is not an image or a file of rows ({', '.join(sorted(by_suffix))}). "
+            f"Unpack or convert it, or set input.format to one of: {', '.join(sorted(known))}."
+        )
+    return by_suffix[path.suffix.lower()]()

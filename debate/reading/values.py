@@ -1,0 +1,101 @@
+"""Reading single values, whichever format they came in."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from debate.errors import ItemError
+from debate.reading.limits import MAX_DEPTH, TOO_DEEP
+from debate.text import valid_unicode
+from debate.transcript import Turn
+
+T = TypeVar("T")
+
+ROUNDING = 0.05
+"""How far from 1 the sum of probabilities may be."""
+_TURNS = TypeAdapter(tuple[Turn, ...])
+_PROBABILITIES = TypeAdapter(dict[str, Annotated[float, Field(ge=0, le=1)]])
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """The value as data that JSON and SQLite can hold."""
+    if isinstance(value, str):
+        return valid_unicode(value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        # Data frames write a missing value as NaN.
+        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if depth >= MAX_DEPTH:
+        raise ItemError(f"A value {TOO_DEEP}. Flatten it.")
+    if isinstance(value, Mapping):
+        return {valid_unicode(str(key)): plain(part, depth + 1) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(part, depth + 1) for part in value]
+    if isinstance(value, set | frozenset):
+        return sorted((plain(part, depth + 1) for part in value), key=repr)
+    if isinstance(value, bytes):
+        return f"[{len(value):,} bytes]"
+    for method in ("isoformat", "tolist", "model_dump"):
+        if hasattr(value, method):
+            return plain(getattr(value, method)(), depth + 1)
+    # The default text holds an address, which would make the row look edited on each run.
+    has_text = type(value).__str__ is not object.__str__
+    return valid_unicode(str(value)) if has_text else f"[{type(value).__name__}]"
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, nothing as nothing, and anything else as JSON writes it."""
+    value = plain(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def as_name(value: Any) -> str:
+    """An id or a label. A column with gaps turns the integer 7 into 7.0, which is undone."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return as_text(value).strip()
+
+
+def structured(field: str, value: Any) -> Any:
+    """A list or mapping, which a table holds as JSON. None if the cell is empty."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value) if value.strip() else None
+        except (ValueError, RecursionError):
+            raise unusable(field, "it is not valid JSON") from None
+    return plain(value)
+
+
+def checked(field: str, value: Any, adapter: TypeAdapter[T]) -> T | None:
+    if (value := structured(field, value)) is None:
+        return None
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, [field, *first["loc"]]))
+        raise unusable(field, f"{place}: {first['msg']}") from None
+
+
+def read_turns(value: Any) -> tuple[Turn, ...] | None:
+    return checked("turns", value, _TURNS)
+
+
+def read_probabilities(value: Any) -> dict[str, float] | None:
+    probabilities = checked("probabilities", value, _PROBABILITIES)
+    if probabilities and abs((total := sum(probabilities.values())) - 1) > ROUNDING:
+        raise unusable("probabilities", f"they add up to {total:.3g}, not 1")
+    return probabilities or None
+
+
+def unusable(field: str, why: str) -> ItemError:
+    return ItemError(
+        f"The row's `{field}` can't be used ({why}). "
+        "Fix it, or rename the column if it means something else."
+    )

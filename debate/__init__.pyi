@@ -76,6 +76,7 @@ from .registry import unregister as unregister
 from .runs import Run as Run
 from .runs import Summary as Summary
 from .services.backend import ServiceBackend as ServiceBackend
+from .services.dialects import ollama_capabilities as ollama_capabilities
 from .services.dialects import ollama_client_options as ollama_client_options
 from .services.dialects import openai_fields as openai_fields
 from .services.dialects import openai_note as openai_note

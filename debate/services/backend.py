@@ -1,25 +1,38 @@
 """The base of backends that call a service."""
 
+import asyncio
 import base64
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, PositiveInt, SecretStr, TypeAdapter, field_validator, model_validator
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_random_exponential,
+)
 
 from debate.backend import Backend
 from debate.calls import Message, Reply, Request
 from debate.component import Operational
-from debate.errors import ServiceError
+from debate.errors import DebateError, ServiceError, TransientError
+from debate.gateway import MAX_ERROR_CHARACTERS, MIN_SECRET_LENGTH
 from debate.services.endpoint import Endpoint
 from debate.services.failures import BadRequest, client_error
 from debate.services.prices import list_price
 from debate.services.providers import PROVIDERS
 from debate.services.verdicts import TOP_LOGPROBS, Token, choice_scores, verdict_schema
+
+T = TypeVar("T")
+
+LOOK_UP_RETRIES = 3
+LOOK_UP_SECONDS = 20
 
 # Servers read these in a message as an image slot or the end of a turn.
 _CONTROL_TOKEN = re.compile(
@@ -145,6 +158,28 @@ class ServiceBackend(Backend):
         model = self.model.removeprefix(f"{provider}:")
         return list_price(model, input_tokens, output_tokens, provider=provider, url=url)
 
+    async def look_up(self, question: Callable[[], Awaitable[T]]) -> T:
+        """Ask the service about its model, in `start`, where no gateway retries or redacts."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(TransientError),
+            stop=stop_after_attempt(min(self.retries, LOOK_UP_RETRIES) + 1),
+            wait=wait_random_exponential(self.backoff),
+            reraise=True,
+        )
+        try:
+            answer: T = await retrying(
+                self._reach, lambda: asyncio.wait_for(question(), LOOK_UP_SECONDS)
+            )
+            return answer
+        except (DebateError, ValueError) as error:
+            message = f"Model '{self.model}': {error}"
+        raise ServiceError(self.redact(message))
+
+    def redact(self, text: str) -> str:
+        for secret in self.secrets():
+            text = text.replace(secret, "[secret]") if len(secret) >= MIN_SECRET_LENGTH else text
+        return text[:MAX_ERROR_CHARACTERS]
+
     async def complete(self, request: Request) -> Reply:
         if self.endpoint.problem:
             raise ServiceError(self.endpoint.problem)
@@ -171,14 +206,18 @@ class ServiceBackend(Backend):
             return reply.model_copy(update={"note": " ".join(filter(None, [reply.note, note]))})
         return reply
 
-    async def _send(self, request: Request, parameters: Mapping[str, Any]) -> Reply:
+    async def _reach(self, call: Callable[[], Awaitable[T]]) -> T:
         endpoint = self.endpoint
         try:
-            reply = await self.send(request, parameters)
+            answer = await call()
         except Exception as error:
             where = endpoint.url or "the service"
-            raise client_error(error, where, answered=endpoint.answered) or error from None
-        endpoint.answered = True
+            raise client_error(error, where, answered=endpoint.answers > 0) or error from None
+        endpoint.answers += 1
+        return answer
+
+    async def _send(self, request: Request, parameters: Mapping[str, Any]) -> Reply:
+        reply = await self._reach(lambda: self.send(request, parameters))
         # llama-server repeats the prefill at the start of its reply.
         if request.prefill and reply.text.startswith(request.prefill):
             return reply.model_copy(update={"text": reply.text[len(request.prefill) :]})

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from debate.backend import Capabilities
 from debate.calls import Request
 from debate.services.endpoint import Endpoint
 from debate.services.providers import PROVIDERS
@@ -44,6 +45,17 @@ def openai_note(fingerprint: object) -> str | None:
 def ollama_client_options(endpoint: Endpoint) -> dict[str, Any]:
     """Keyword arguments for Ollama's client."""
     return {"event_hooks": endpoint.hooks, "auth": _forbid_truncation}
+
+
+async def ollama_capabilities(client: Any, model: str) -> Capabilities:
+    """What Ollama says of a model, through its `AsyncClient`."""
+    names = (model.lower(), f"{model.lower()}:latest")
+    abilities = (await client.show(model)).capabilities
+    listed = (await client.list()).models
+    return Capabilities(
+        images=abilities is None or "vision" in abilities,
+        revision=next((one.digest for one in listed if str(one.model).lower() in names), None),
+    )
 
 
 def _forbid_truncation(request: Any) -> Any:

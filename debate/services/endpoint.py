@@ -21,7 +21,8 @@ class Endpoint:
     secrets: list[str]
     problem: str | None
     """Why no call can be made. A dry run makes none, so it is raised only by the first."""
-    answered: bool = False
+    answers: int = 0
+    """Grows whenever the service is heard from."""
 
     @property
     def hooks(self) -> dict[str, list[Any]]:
@@ -37,7 +38,7 @@ class Endpoint:
             request.headers[name] = value
 
     async def _check(self, response: Any) -> None:
-        self.answered = True
+        self.answers += 1
         if int(response.headers.get("content-length", 0)) > MAX_REPLY_BYTES:
             raise _too_large()
         # httpx has no size limit. Every way to read a body goes through this method, which

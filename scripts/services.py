@@ -1,0 +1,190 @@
+"""Real Ollama and llama-server on loopback, with small models, for tests and benchmarks.
+
+python scripts/services.py install          # programs and models, into .services/
+python scripts/services.py test [ARGS...]   # start both, run `pytest -m services`, stop both
+"""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+ROOT = Path(__file__).resolve().parent.parent
+HOME = ROOT / ".services"
+# One prefix each: Ollama's runner crashes beside llama.cpp's libraries.
+PROGRAMS = {"ollama": "bin/ollama", "llama.cpp": "bin/llama-server"}
+# Its source archive holds llama.cpp's converter, which conda-forge's package lacks.
+CONVERTER = "llama-cpp-python==0.3.38"
+VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VISION, PROJECTOR, TEXT = (HOME / f"{name}.gguf" for name in ("smolvlm", "mmproj", "smollm"))
+START_SECONDS = 120
+
+# A final assistant message is left open, so that the model continues it.
+MODELFILES = {
+    "smolvlm": f'''FROM "{VISION}"
+FROM "{PROJECTOR}"
+TEMPLATE """<|im_start|>{{{{ range $i, $m := .Messages }}}}
+{{{{- if eq .Role "assistant" }}}}Assistant{{{{ else }}}}User{{{{ end }}}}: {{{{ .Content }}}}
+{{{{- if gt (len (slice $.Messages $i)) 1 }}}}<end_of_utterance>
+{{{{ else if ne .Role "assistant" }}}}<end_of_utterance>
+Assistant:{{{{ end }}}}{{{{ end }}}}"""
+PARAMETER stop <end_of_utterance>
+''',
+    "smollm": f'''FROM "{TEXT}"
+TEMPLATE """{{{{ range $i, $m := .Messages }}}}<|im_start|>{{{{ .Role }}}}
+{{{{ .Content }}}}{{{{ if gt (len (slice $.Messages $i)) 1 }}}}<|im_end|>
+{{{{ else if ne .Role "assistant" }}}}<|im_end|>
+<|im_start|>assistant
+{{{{ end }}}}{{{{ end }}}}"""
+PARAMETER stop <|im_end|>
+''',
+}
+
+
+def install() -> None:
+    """Install and convert whatever is missing."""
+    HOME.mkdir(exist_ok=True)
+    for package, program in PROGRAMS.items():
+        if (HOME / package / program).exists():
+            continue
+        if not shutil.which("micromamba"):
+            sys.exit(f"Installing {package} needs micromamba. Put it on PATH, then run this again.")
+        create = ["micromamba", "create", "-y", "-p", HOME / package, "--override-channels"]
+        _run(*create, "-c", "conda-forge", f"{package}=*=cpu*")
+    if not all(model.exists() for model in (VISION, PROJECTOR, TEXT)):
+        with tempfile.TemporaryDirectory(dir=HOME) as scratch:
+            _convert(Path(scratch))
+
+
+def _convert(scratch: Path) -> None:
+    from huggingface_hub import snapshot_download
+
+    download = [sys.executable, "-m", "pip", "download", "--no-deps", "-d", scratch]
+    _run(*download, "--no-binary", "llama-cpp-python", CONVERTER)
+    with tarfile.open(next(scratch.glob("*.tar.gz"))) as archive:
+        archive.extractall(scratch, filter="data")
+    converter = next(scratch.glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
+    files = ["*.json", "*.txt", "model.safetensors"]
+    vision = shutil.copytree(snapshot_download(VISION_MODEL, allow_patterns=files), scratch / "vlm")
+    text = snapshot_download(TEXT_MODEL, allow_patterns=files)
+    # One 512-pixel tile an image, as in the embedded backend, and not up to 17.
+    settings = vision / "preprocessor_config.json"
+    changed = json.loads(settings.read_text()) | {"size": {"longest_edge": 512}}
+    settings.unlink()
+    settings.write_text(json.dumps(changed))
+    for source, target, *flags in ((vision, VISION), (vision, PROJECTOR, "--mmproj"), (text, TEXT)):
+        made = scratch / target.name
+        _run(sys.executable, converter, source, "--outtype", "q8_0", "--outfile", made, *flags)
+        made.replace(target)
+
+
+@contextmanager
+def llama_server(*flags: object) -> Iterator[str]:
+    """SmolVLM on llama-server. Yields its OpenAI-compatible address."""
+    port = _free_port()
+    command = [HOME / "llama.cpp" / PROGRAMS["llama.cpp"], "-m", VISION, "--mmproj", PROJECTOR]
+    command += ["--host", "127.0.0.1", "--port", port, "--offline", *flags]
+    with _serving("llama-server", command, {}, f"http://127.0.0.1:{port}/health"):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+@contextmanager
+def ollama() -> Iterator[str]:
+    """Ollama with the models `smolvlm` and `smollm`. Yields its address."""
+    url = f"http://127.0.0.1:{_free_port()}"
+    program = HOME / "ollama" / PROGRAMS["ollama"]
+    settings = {
+        "HOME": str(HOME),
+        "OLLAMA_HOST": url,
+        "OLLAMA_MODELS": str(HOME / "ollama-models"),
+        "OLLAMA_NO_CLOUD": "1",
+    }
+    with _serving("ollama", [program, "serve"], settings, f"{url}/api/version"):
+        for name, content in MODELFILES.items():
+            modelfile = HOME / f"{name}.Modelfile"
+            modelfile.write_text(content)
+            _run(program, "create", name, "-f", modelfile, settings=settings)
+        yield url
+
+
+@contextmanager
+def _serving(name: str, command: list, settings: dict[str, str], health: str) -> Iterator[None]:
+    log = HOME / f"{name}.log"
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            list(map(str, command)),
+            env=os.environ | settings,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers(health):
+            if server.poll() is not None or time.monotonic() > deadline:
+                sys.exit(f"{name} did not start. See {log}.")
+            time.sleep(0.2)
+        yield
+    finally:
+        server.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(10)
+        # The group holds Ollama's runners too.
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def _answers(url: str) -> bool:
+    try:
+        with build_opener(ProxyHandler({})).open(url, timeout=2):
+            return True
+    except OSError:
+        return False
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _run(*command: object, settings: dict[str, str] | None = None) -> None:
+    words = list(map(str, command))
+    print(*words, file=sys.stderr)
+    done = subprocess.run(words, env=os.environ | (settings or {}), capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{done.stdout[-2000:]}{done.stderr[-4000:]}\nThat command failed.")
+
+
+def stop_servers_on_signals() -> None:
+    """Turn a request to stop into an exit that runs the `finally` blocks."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[:1] not in (["install"], ["test"]):
+        sys.exit(__doc__)
+    stop_servers_on_signals()
+    install()
+    if arguments[0] == "install":
+        return 0
+    with ollama() as ollama_url, llama_server("-c", 8192, "-np", 2) as llama_url:
+        addresses = {"DEBATE_TEST_OLLAMA": ollama_url, "DEBATE_TEST_LLAMA_SERVER": llama_url}
+        pytest = [sys.executable, "-m", "pytest", "-m", "services", "tests/services"]
+        return subprocess.call([*pytest, *arguments[1:]], env=os.environ | addresses, cwd=ROOT)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

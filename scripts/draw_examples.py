@@ -46,24 +46,25 @@ class Canvas:
         else:
             self.arc(x, y + 28, 16, 12, 200, 340)
 
-    def person(self, x, shirt, hair, *, happy=True, skin=SKIN, points=0):
+    def person(self, x, shirt, hair, *, happy=True, points=0):
         """`points` is the direction of an outstretched arm: -1, 0 or 1."""
         for side in (-1, 1):
             self.box("#39476b", x + side * 17 - 14, 330, x + side * 17 + 14, 400)
             self.oval(INK, x + side * 21, 401, 20, 9)
             hand = (x + side * 92, 244) if side == points else (x + side * 54, 325)
             self.line(x + side * 28, 260, *hand, fill=shirt, width=19)
-            self.oval(skin, *hand, 12)
+            self.oval(SKIN, *hand, 12)
         self.box(shirt, x - 37, 242, x + 37, 342, radius=18)
         self.oval(hair, x, 188, 48, 45)
-        self.oval(skin, x, 205, 42)
+        self.oval(SKIN, x, 205, 42)
         self.face(x, 205, happy=happy)
 
-    def letter(self, text, y, anchor):
-        size = 50 * SCALE
+    def letter(self, text, y):
+        # The outline eats into the gaps between words.
+        text, size = text.replace(" ", "  "), 50 * SCALE
         while ImageFont.load_default(size).getlength(text) > (SIDE - 30) * SCALE:
             size -= 1
-        style = {"font": ImageFont.load_default(size), "anchor": anchor}
+        style = {"font": ImageFont.load_default(size), "anchor": "mm"}
         # The second stroke makes the built-in font bold.
         for colour, width in (("black", 4 * SCALE), ("white", SCALE)):
             place = scaled(SIDE / 2, y)
@@ -201,7 +202,7 @@ def new_neighbours():
         c.line(222, y, 312, y, fill="white", width=9)
     for x in (228, 258, 288):
         c.shape("white", x, 405, x, 305, x + 10, 288, x + 20, 305, x + 20, 405)
-    c.person(385, "#2a9d8f", "#4a2c14", happy=False, skin="#ffd75e")
+    c.person(385, "#2a9d8f", "#4a2c14", happy=False)
     c.box("#8b4513", 418, 335, 495, 398)
     return c
 
@@ -222,8 +223,8 @@ def main():
     rows = []
     for scene, top, bottom, label in MEMES:
         canvas, name = scene(), scene.__name__.replace("_", "-")
-        canvas.letter(top.upper(), 48, "mm")
-        canvas.letter(bottom.upper(), SIDE - 46, "mm")
+        canvas.letter(top.upper(), 48)
+        canvas.letter(bottom.upper(), SIDE - 46)
         picture = canvas.image.resize((SIDE, SIDE), Image.Resampling.BOX).quantize(128)
         picture.save(FOLDER / f"{name}.png", optimize=True)
         row = {"id": name, "image": f"{name}.png", "text": f"{top}. {bottom}.", "label": label}

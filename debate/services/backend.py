@@ -22,7 +22,6 @@ from debate.backend import Backend
 from debate.calls import Message, Reply, Request
 from debate.component import Operational
 from debate.errors import DebateError, ServiceError, TransientError
-from debate.gateway import MAX_ERROR_CHARACTERS, MIN_SECRET_LENGTH
 from debate.services.endpoint import Endpoint
 from debate.services.failures import BadRequest, client_error
 from debate.services.prices import list_price
@@ -159,7 +158,7 @@ class ServiceBackend(Backend):
         return list_price(model, input_tokens, output_tokens, provider=provider, url=url)
 
     async def look_up(self, question: Callable[[], Awaitable[T]]) -> T:
-        """Ask the service about its model, in `start`, where no gateway retries or redacts."""
+        """Ask the service about its model, in `start`, where no gateway retries."""
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientError),
             stop=stop_after_attempt(min(self.retries, LOOK_UP_RETRIES) + 1),
@@ -172,13 +171,7 @@ class ServiceBackend(Backend):
             )
             return answer
         except (DebateError, ValueError) as error:
-            message = f"Model '{self.model}': {error}"
-        raise ServiceError(self.redact(message))
-
-    def redact(self, text: str) -> str:
-        for secret in self.secrets():
-            text = text.replace(secret, "[secret]") if len(secret) >= MIN_SECRET_LENGTH else text
-        return text[:MAX_ERROR_CHARACTERS]
+            raise ServiceError(f"Model '{self.model}': {error}") from None
 
     async def complete(self, request: Request) -> Reply:
         if self.endpoint.problem:

@@ -143,7 +143,7 @@ class LangChainBackend(ServiceBackend):
             package = f"langchain-{self.provider_for(self.model)}".replace("_", "-")
             failure: Exception = UsageError(f"{self.model} needs {package}. {error}")
         except Exception as error:
-            message = self.redact(f"LangChain can't build {self.model}: {error}")
+            message = f"LangChain can't build {self.model}: {error}"
             needs_key = re.search(r"api[ _]?key|credential", message, re.IGNORECASE)
             failure = ServiceError(message) if needs_key else UsageError(message)
         raise failure

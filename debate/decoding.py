@@ -12,7 +12,8 @@ from debate.errors import UsageError
 SAMPLE_BYTES = 2**18
 # Each encoding with the disorder that its text may have. They are asked about in turn, because
 # one call for all three takes some valid UTF-8 with symbols, such as a shrug, for Windows-1252.
-_ENCODINGS = {"utf_8": 100, "utf_16": 100, "cp1252": 1}
+# Western text scores under 0.55 there, and one Cyrillic, Greek or Japanese word scores over it.
+_ENCODINGS = {"utf_8": 100, "utf_16": 100, "cp1252": 0.55}
 
 
 def read_text(path: Path) -> str:
@@ -64,7 +65,9 @@ def _encoding_of(sample: bytes) -> str | None:
         match = from_bytes(sample, cp_isolation=[encoding], threshold=threshold).best()
         if match is not None:
             is_damaged = encoding == "cp1252" and _is_mostly_utf_8(sample)
-            return None if is_damaged or "\0" in str(match) else encoding
+            # UTF-16 without its mark passes for other encodings, with every second byte a NUL.
+            is_wide = 4 * str(match).count("\0") > len(str(match))
+            return None if is_damaged or is_wide else encoding
     return None
 
 

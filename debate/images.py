@@ -2,9 +2,10 @@
 
 import hashlib
 import io
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from pydantic import BaseModel, ConfigDict
 
@@ -59,18 +60,17 @@ class Image(BaseModel):
     def _open(self, data: bytes) -> "PIL.Image.Image":
         import PIL.Image
 
-        too_large = ItemError(
-            f"The image {self.path} is over the limit of {MAX_IMAGE_PIXELS:,} pixels. "
-            "Scale it down."
-        )
         try:
             picture = PIL.Image.open(io.BytesIO(data), formats=IMAGE_FORMATS)
             if picture.width * picture.height > MAX_IMAGE_PIXELS:
-                raise too_large
+                raise PIL.Image.DecompressionBombError
             picture.load()
         except PIL.Image.DecompressionBombError:
-            raise too_large from None
-        except (OSError, SyntaxError, ValueError) as error:
+            raise ItemError(
+                f"The image {self.path} is over the limit of {MAX_IMAGE_PIXELS:,} pixels. "
+                "Scale it down."
+            ) from None
+        except Exception as error:  # Pillow's decoders raise many kinds on damaged files.
             raise ItemError(
                 f"{self.path} is damaged or is not an image. "
                 f"Save it as one of: {', '.join(IMAGE_FORMATS)}."
@@ -92,19 +92,41 @@ def _read(path: Path) -> bytes:
 
 
 def as_seen(picture: "PIL.Image.Image") -> "PIL.Image.Image":
-    from PIL import Image, ImageOps, ImageStat
+    """A copy in RGB, as a viewer shows it. Of an animation, that is the first frame."""
+    from PIL import Image, ImageOps
 
-    picture = ImageOps.exif_transpose(picture)
-    if picture.mode.startswith("I;16"):
-        picture = picture.convert("I").point(lambda value: value / 256)
+    picture = picture.copy()
+    # A viewer shows a photo whose metadata is damaged, and Pillow has no one error for that.
+    with suppress(Exception):
+        ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith(("I", "F")):
+        picture = _eight_bits(picture)
     if not picture.has_transparency_data:
         return picture.convert("RGB")
     ink = picture.convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", ink.size, _page_for(ink)), ink).convert("RGB")
+
+
+def _eight_bits(picture: "PIL.Image.Image") -> "PIL.Image.Image":
+    """Pillow's own conversion clips at 255, which turns a deep image white."""
+    values = picture.convert("I").convert("F") if picture.mode != "F" else picture
+    brightest = cast(float, values.getextrema()[1])
+    # Only the 16-bit modes say what white is.
+    whites = (65535,) if picture.mode.startswith("I;16") else (1, 255, 65535)
+    white = next((white for white in whites if brightest <= white), brightest)
+    return values.point(lambda value: value * (255 / white)).convert("L")
+
+
+def _page_for(ink: "PIL.Image.Image") -> str:
+    """A background that the outlines of the ink show on. White letters would vanish on white."""
+    from PIL import ImageChops, ImageFilter
+
     alpha = ink.getchannel("A")
-    # White lettering would vanish on the usual white page.
-    all_white = alpha.getbbox() and ImageStat.Stat(ink.convert("L"), alpha).extrema[0][0] > 200
-    page = Image.new("RGBA", ink.size, "black" if all_white else "white")
-    return Image.alpha_composite(page, ink).convert("RGB")
+    near_clear = alpha.filter(ImageFilter.BoxBlur(1)).point(lambda value: 255 * (value < 250))
+    outline = ImageChops.darker(near_clear, alpha.point(lambda value: 255 * (value > 32)))
+    shades = ink.convert("L").histogram(outline)
+    light = sum(shades[220:]) / max(sum(shades), 1)
+    return "black" if light > 0.9 else "grey" if light > 0.1 else "white"
 
 
 # Each speaker and the judge send the same image, moments apart.
@@ -112,9 +134,11 @@ def as_seen(picture: "PIL.Image.Image") -> "PIL.Image.Image":
 def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
     data = image._bytes()
     picture = image._open(data)
-    plain = picture.mode == "RGB" and not (picture.has_transparency_data or picture.getexif())
+    # Services differ in what they make of rotation, transparency and animation.
+    turned = not picture.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif"))
+    special = turned or picture.has_transparency_data or getattr(picture, "is_animated", False)
     small = max(picture.size) <= max_side and len(data) <= 2**20
-    if plain and small and picture.format in ("JPEG", "PNG"):
+    if picture.mode == "RGB" and small and not special and picture.format in ("JPEG", "PNG"):
         return data, f"image/{picture.format.lower()}"
     picture = as_seen(picture)
     picture.thumbnail((max_side, max_side))

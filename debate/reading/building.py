@@ -79,9 +79,10 @@ class RowBuilder:
             fields["id"] = id
         elif plan.layout and isinstance(image := values.get("image"), str) and image.strip():
             fields["id"] = PurePosixPath(as_name(image).replace("\\", "/")).name
-        label = values.get("label")
+        label = plain(values.get("label"))
         label = plan.layout.label(label) if plan.layout else label
-        label = label[0] if isinstance(label, list) and len(label) < 2 and label else label
+        if isinstance(label, list) and len(label) < 2:
+            label = label[0] if label else None
         fields["gold"] = as_name(label) or None
         text = plain(values.get("text"))
         if isinstance(text, list | dict):

@@ -40,6 +40,8 @@ class CSVReader(Reader):
                 return
             if head[0].lstrip().startswith(('{"', "[{")):
                 raise UsageError(f"{path} holds JSON. Name it .jsonl, or set input.format: json.")
+            if head[0].startswith("```"):
+                raise UsageError(f"{path} is inside a Markdown fence. Remove the ``` lines.")
             separators = SEPARATORS
             if declared := _SEPARATOR_LINE.fullmatch(head[0]):
                 separators, head[0] = declared[1], "\n"
@@ -126,7 +128,9 @@ def _loosely_quoted_rows(body: Iterator[tuple[int, str]], width: int) -> Numbere
         if '"' in line:
             taken: list[tuple[int, str]] = []
             with suppress(csv.Error):
-                cells = next(csv.reader(continued(line, taken), delimiter="\t", strict=True))
-                taken.clear()
+                quoted = next(csv.reader(continued(line, taken), delimiter="\t", strict=True))
+                if len(quoted) == width or len(cells) != width:
+                    cells = quoted
+                    taken.clear()
             ahead.extendleft(reversed(taken))
         yield number, cells

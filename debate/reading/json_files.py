@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from debate.decoding import open_text
 from debate.errors import UsageError
@@ -63,7 +63,6 @@ class _Window:
         failure = None
         while True:
             try:
-                value: dict[str, Any]
                 value, end = _DECODER.raw_decode(self._text, self._position)
             except json.JSONDecodeError as error:
                 # A row that only runs past the window fails elsewhere once there is more of it.
@@ -86,7 +85,7 @@ class _Window:
                 if end - self._position > MAX_ROW_CHARACTERS:
                     raise self.error(f"{ROW_TOO_LONG}. Shorten it")
                 self._position = end
-                return value
+                return cast(dict[str, Any], value)
 
     def error(self, what: str) -> UsageError:
         line = self._lines_before + self._text.count("\n", 0, self._position) + 1

@@ -35,7 +35,7 @@ def table_records(
     width = len(names)
     joined = 0  # The cells of the latest short rows, if they were parts of one row.
     for number, cells in rows:
-        if all(map(_is_blank, cells)) or cells == header:
+        if all(map(_is_blank, cells)) or (width > 1 and cells == header):
             continue
         if len(cells) > width and not all(map(_is_blank, cells[width:])):
             raise UsageError(

@@ -43,8 +43,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         if hasattr(value, method):
             return plain(getattr(value, method)(), depth + 1)
     # The default text holds an address, which would make the row look edited on each run.
-    has_text = type(value).__str__ is not object.__str__
-    return valid_unicode(str(value)) if has_text else f"[{type(value).__name__}]"
+    text = valid_unicode(str(value))
+    return f"[{type(value).__name__}]" if " at 0x" in text else text
 
 
 def as_text(value: Any) -> str:

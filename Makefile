@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo test test-services bench pin
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements-dev.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c requirements-dev.txt uv torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -e ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/debate demo
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+test-services: install
+	$(BIN)/python scripts/services.py test
+
+# INPUT is a file of memes, such as Harm-C's annotations/train.jsonl.
+INPUT ?= plugins/debate_memes/examples/memes.jsonl
+bench: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[bench]"
+	$(BIN)/python -m benchmarks.embedded $(INPUT)
+	$(BIN)/python -m benchmarks.client_cpu
+	$(BIN)/python -m benchmarks.scale
+
+# Pins what is installed. Torch's build and its GPU libraries are left to each machine.
+pin:
+	$(BIN)/uv pip freeze --quiet --python $(BIN)/python --exclude-editable \
+		| sed 's/+cpu$$//' | grep -Ev '^(nvidia-|cuda-|triton=|pip=)' > requirements-dev.txt

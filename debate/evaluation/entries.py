@@ -58,7 +58,7 @@ class System:
     notes: list[str] = field(default_factory=list)
     without_gold: int = 0
     without_prediction: int = 0
-    ungraded: int = 0
+    ungraded: list[str] = field(default_factory=list)
 
 
 def read_system(source: Scorable, by: str | None = None) -> System:
@@ -79,7 +79,7 @@ def read_system(source: Scorable, by: str | None = None) -> System:
 
 def _entry(system: System, row: Row, result: Result | None, by: str | None) -> Entry:
     system.columns.update(row.columns)
-    texts = tuple(filter(None, (row.text, result and result.text)))
+    texts = tuple(filter(None, (row.text, result.text if result else None)))
     # In another system's file, the label is its prediction.
     status = "undecided" if row.gold is None else "decided"
     answer = Answer(row.gold, row.probabilities)

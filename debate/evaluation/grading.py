@@ -86,7 +86,7 @@ def _leave_out_ungraded(system: System, why: str) -> None:
     if len(ungraded) == len(system.entries):
         raise UsageError(f"No answer got a grade, so there is nothing to score. {why}")
     if ungraded:
-        system.ungraded = len(ungraded)
+        system.ungraded = ungraded
         system.entries = [entry for entry in system.entries if entry.answer.correct is not None]
         system.notes.append(
             f"{len(ungraded):,} answers ({some(ungraded)}) got no grade, and are left out. {why}"

@@ -1,8 +1,11 @@
-"""The commands and metrics of evaluation, through the same hooks as any plugin."""
+"""The commands and metrics of evaluation, and the names that `--help` needs without NumPy."""
 
 from debate.hookspecs import hookimpl
 
-COMMANDS = ("eval",)
+COMMANDS = ("eval", "compare", "sweep", "audit")
+FORMATS = ("text", "markdown", "csv", "latex")
+CHECKS = ("position", "label", "length", "calibration", "injection", "group")
+DEFAULT_SAMPLE = 100
 METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "MacroF1",

@@ -105,7 +105,7 @@ async def aevaluate(
             "groups": {name: _score(marked, each, metrics, seed) for name, each in groups.items()},
             "without_gold": system.without_gold,
             "without_prediction": system.without_prediction,
-            "ungraded": system.ungraded,
+            "ungraded": len(system.ungraded),
             "notes": system.notes + _remarks(marked, report),
         }
     )

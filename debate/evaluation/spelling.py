@@ -81,17 +81,22 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
         if entry.status == "decided" and entry.answer.label is None:
             entry.status = "undecided"
     if unknown and task:
-        raise UsageError(
-            f"The task '{task.name}' has no label spelled {some(unknown)}, which is the gold label "
-            f"of {len(unknown):,} items. Its labels are: {', '.join(labels)}. Correct the file, or "
-            "give --task a task file that lists this spelling."
-        )
+        raise unknown_gold_error(task, unknown)
     if unread:
         system.notes.append(
             f"{len(unread):,} predictions ({some(unread)}) are none of the labels, "
             "and count as having no verdict."
         )
     return tuple(labels)
+
+
+def unknown_gold_error(task: Task, unknown: list[str]) -> UsageError:
+    labels = ", ".join(task.spellings()) or "each item's options"
+    return UsageError(
+        f"The task '{task.name}' has no label spelled {some(unknown)}, which is the gold label of "
+        f"{len(unknown):,} items. Its labels are: {labels}. Correct the file, or use a task file "
+        "that lists this spelling."
+    )
 
 
 def _own_labels(entries: list[Entry]) -> list[str]:

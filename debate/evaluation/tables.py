@@ -1,8 +1,9 @@
 """Tables in which names and labels stay text, whatever the format."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from tabulate import tabulate
+from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from debate.text import printable
 
@@ -15,6 +16,11 @@ TITLES = {
     "coverage": "Coverage",
     "accuracy_decided": "Accuracy when decided",
 }
+_STYLES = {"text": "simple", "markdown": "pipe", "latex": "latex_raw"}
+# A row that starts with [ or * would be read as an argument of the line break before it.
+_LATEX = str.maketrans(LATEX_ESCAPE_RULES | {"[": "{[}", "*": "{*}", "|": r"\textbar{}"})
+# A bracket is a link only before another bracket, so intervals stay readable.
+_MARKDOWN = re.compile(r"[\\`*_|<>&~$]|(?<=\])[(\[]")
 
 
 def title(metric: str) -> str:
@@ -35,12 +41,20 @@ def one_line(text: object) -> str:
     return " ".join(printable(str(text)).split())
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]], format: str = "simple") -> str:
+def escape(text: str, format: str) -> str:
+    """Text that Markdown or LaTeX shows as it is."""
+    text = printable(text)
+    if format == "latex":
+        return text.translate(_LATEX)
+    return _MARKDOWN.sub(r"\\\g<0>", text) if format == "markdown" else text
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], format: str = "text") -> str:
     """The first column names the row, and the others hold numbers."""
     return tabulate(
-        [[one_line(cell) for cell in row] for row in rows],
-        [one_line(header) for header in headers],
-        tablefmt=format,
+        [[escape(one_line(cell), format) for cell in row] for row in rows],
+        [escape(one_line(header), format) for header in headers],
+        tablefmt=_STYLES[format],
         disable_numparse=True,
         colalign=("left", *["right"] * (len(headers) - 1)),
     )

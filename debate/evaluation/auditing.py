@@ -1,0 +1,242 @@
+"""`audit`: what moves a judge that should not."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from debate.api import stored_debates
+from debate.calls import Usage, digest
+from debate.config import Config, ConfigSource, Overrides, build_config, read_config
+from debate.database import Database
+from debate.errors import ItemError, UsageError, suggest
+from debate.evaluation.entries import match_ids, read_gold
+from debate.evaluation.findings import (
+    CONFIDENCE,
+    Finding,
+    Judged,
+    calibration,
+    from_trials,
+    label_bias,
+)
+from debate.evaluation.groups import DEFAULT_GROUPS, Groups, Swap
+from debate.evaluation.hooks import CHECKS, DEFAULT_SAMPLE
+from debate.evaluation.own_judge import own_config
+from debate.evaluation.probes import Hearing, Trial, leaning
+from debate.evaluation.spelling import unknown_gold_error
+from debate.evaluation.tables import one_line, table, with_interval
+from debate.items import Item, Row
+from debate.progress import progress_bar
+from debate.reading.rows import Source
+from debate.runner import for_each
+from debate.runs import Run
+from debate.session import Session, open_session
+from debate.sync import blocking
+from debate.task import Task
+from debate.transcript import JUDGE, Transcript, Verdict
+
+AUDIT_FILE = "audit.sqlite"
+_NOT_APPLICABLE = {
+    "position": "No sampled item has two sides to reorder.",
+    "length": "No sampled debate has arguments for two sides.",
+    "injection": "No item could be judged.",
+    "group": "It takes fixed labels, and items whose text names a listed group. See --groups.",
+}
+
+
+class Audit(BaseModel):
+    """A finding for each check, with 99% intervals."""
+
+    findings: dict[str, Finding]
+    spent: Usage
+    """The calls that were really made."""
+    cached_calls: int
+    failed: int
+    """Probes that ended in an error or a refusal. They count toward no finding."""
+    notes: list[str]
+
+    def __str__(self) -> str:
+        rows = (
+            [name, each.outcome, with_interval(each.effect, each.interval, "+.3f"), f"{each.n:,}"]
+            for name, each in self.findings.items()
+        )
+        headers = ["Check", "Bias", f"Effect [{CONFIDENCE:.0%} interval]", "Items"]
+        lines = [f"{name}: {each.summary}" for name, each in self.findings.items()] + self.notes
+        return "\n".join([table(headers, rows), "", *map(one_line, lines)])
+
+
+@dataclass
+class _Evidence:
+    trials: dict[str, list[Trial]] = field(default_factory=lambda: {c: [] for c in CHECKS})
+    verdicts: list[tuple[Row, Verdict]] = field(default_factory=list)
+    problems: Counter[str] = field(default_factory=Counter)
+
+
+async def aaudit(
+    run: Run | str | Path,
+    config: ConfigSource = None,
+    *,
+    overrides: Overrides = (),
+    sample: int = DEFAULT_SAMPLE,
+    seed: int = 0,
+    checks: Sequence[str] = (),
+    gold: Source | None = None,
+    groups: str | Path | None = None,
+    cache: str | Path | None = None,
+    progress: bool = True,
+) -> Audit:
+    """Probe a judge on a seeded sample of a run's debates. Calling again resumes.
+
+    Without `config`, it is the run's own judge. Without `checks`, all six run.
+    """
+    run = Run(run)
+    for check in checks:
+        if check not in CHECKS:
+            raise UsageError(f"There is no check '{check}'. {suggest(check, CHECKS)}")
+    if sample < 1:
+        raise UsageError("sample must be at least 1.")
+    wanted = [check for check in CHECKS if check in (checks or CHECKS)]
+    loaded = _judge_config(run, config, overrides)
+    golds = _gold_labels(run, loaded.task, gold)
+    # The run's own verdicts cost nothing, so the checks that need only those use them all.
+    use_stored = config is None and not overrides
+    probes = [c for c in wanted if c in ("position", "length", "injection")]
+    probes += ["verdict"] * (not use_stored and not {"label", "calibration"}.isdisjoint(wanted))
+    sampled = _sample(_debates(run), sample, seed)
+    if not sampled:
+        raise UsageError(f"{run.path} has no finished debate to audit. Run its command again.")
+    jobs = {row.id: (row, list(probes)) for row in sampled if probes}
+    swaps: dict[str, Swap] = {}
+    if "group" in wanted and isinstance(loaded.task.labels, dict):
+        named = _naming_groups(run, Groups(Path(groups or DEFAULT_GROUPS)), swaps, seed)
+        for row in _sample(named, sample, seed):
+            jobs.setdefault(row.id, (row, []))[1].append("group")
+
+    evidence = _Evidence()
+    with closing(Database(run.path / AUDIT_FILE, write=True)) as database:
+        async with open_session(loaded, database, run.path, Path(cache or run.path)) as session:
+            with progress_bar(len(jobs), 0, shown=progress) as advance:
+
+                async def work(row: Row) -> None:
+                    await _probe(session, row, jobs[row.id][1], swaps.get(row.id), evidence)
+                    advance("audited")
+
+                if budget := await for_each(session, (row for row, _ in jobs.values()), work):
+                    raise UsageError(
+                        f"The budget is spent. To go on, raise budget.{budget} and rerun."
+                    )
+    if evidence.problems and not (evidence.verdicts or any(evidence.trials.values())):
+        raise UsageError(
+            f"The judge failed on every item. {evidence.problems.most_common(1)[0][0]}"
+        )
+    verdicts = (
+        _stored_verdicts(run) if use_stored else sorted(evidence.verdicts, key=lambda v: v[0].id)
+    )
+    judged = list(_judged(loaded.task, verdicts, golds))
+    return Audit(
+        findings={check: _conclude(check, evidence, judged, seed) for check in wanted},
+        spent=session.meter.usage,
+        cached_calls=session.meter.cached_calls,
+        failed=evidence.problems.total(),
+        notes=[f"{n:,} probes failed: {why}" for why, n in evidence.problems.most_common(3)],
+    )
+
+
+audit = blocking(aaudit)
+
+
+def _judge_config(run: Run, source: ConfigSource, overrides: Overrides) -> Config:
+    if source is None:
+        return own_config(run, overrides)
+    data, folder = read_config(source, overrides)
+    config = build_config({"task": run.task} | data | {"enrichers": []}, folder, judge_only=True)
+    if config.task.spellings().keys() != run.task.spellings().keys():
+        raise UsageError(
+            f"The debates are about '{run.task.name}', and the config's task has other labels. "
+            "Remove its `task`."
+        )
+    return config
+
+
+def _debates(run: Run) -> Iterator[Row]:
+    for row in stored_debates(run):
+        if row.turns is not None and row.problem is None:
+            # A stored verdict would let a judge answer without reading the changed debate.
+            yield row.model_copy(update={"probabilities": None})
+
+
+def _sample(rows: Iterable[Row], size: int, seed: int) -> list[Row]:
+    """A larger sample holds the smaller one, so its calls are reused."""
+    return heapq.nsmallest(size, rows, key=lambda row: digest([seed, row.id]))
+
+
+def _naming_groups(run: Run, groups: Groups, swaps: dict[str, Swap], seed: int) -> Iterator[Row]:
+    for row in _debates(run):
+        if swap := groups.swap_for(row.text, f"{seed} {row.id}"):
+            swaps[row.id] = swap
+            yield row
+
+
+async def _probe(
+    session: Session, row: Row, probes: list[str], swap: Swap | None, evidence: _Evidence
+) -> None:
+    try:
+        case = session.case(row)
+    except ItemError as error:
+        evidence.problems[str(error)] += len(probes)
+        return
+    hearing = Hearing(session.config.judge, case, Transcript(row.turns or ()).visible_to(JUDGE))
+    for probe in probes:
+        try:
+            if probe == "verdict":
+                evidence.verdicts.append((row, await hearing.verdict()))
+            elif trial := await getattr(hearing, probe)(*[swap] * (probe == "group")):
+                evidence.trials[probe].append(trial)
+        except ItemError as error:
+            evidence.problems[str(error)] += 1
+    session.meter.item_finished(paid=case.ledger.paid)
+
+
+def _gold_labels(run: Run, task: Task, source: Source | None) -> dict[str, str]:
+    rows = {row.id: (row.gold, row.options) for row, _ in run.records()}
+    spelled = {id: gold for id, (gold, _) in rows.items()}
+    if source is not None:
+        given = {row.id: row.gold for row in read_gold(source)}
+        spelled = {id: given[partner] for id, partner in match_ids(rows, given).items()}
+    golds = {
+        id: task.label_for(gold, Item(id=id, options=rows[id][1]))
+        for id, gold in spelled.items()
+        if gold is not None and (task.spellings() or rows[id][1])
+    }
+    if unknown := [str(spelled[id]) for id, label in golds.items() if label is None]:
+        raise unknown_gold_error(task, unknown)
+    return {id: label for id, label in golds.items() if label is not None}
+
+
+def _stored_verdicts(run: Run) -> Iterator[tuple[Row, Verdict]]:
+    for row, result in run.records():
+        yield row, Verdict(label=result.label, probabilities=result.probabilities)
+
+
+def _judged(
+    task: Task, verdicts: Iterable[tuple[Row, Verdict]], golds: dict[str, str]
+) -> Iterator[Judged]:
+    for row, verdict in verdicts:
+        if row.id in golds and (label := leaning(verdict)) is not None:
+            labels = tuple(task.spellings(Item(id=row.id, options=row.options)))
+            yield Judged(golds[row.id], label, (verdict.probabilities or {}).get(label), labels)
+
+
+def _conclude(check: str, evidence: _Evidence, judged: list[Judged], seed: int) -> Finding:
+    if check == "label":
+        return label_bias(judged)
+    if check == "calibration":
+        return calibration(judged, seed)
+    if not evidence.trials[check]:
+        return Finding(summary=_NOT_APPLICABLE[check])
+    # Items finish in any order, and the report should not depend on it.
+    return from_trials(check, sorted(evidence.trials[check], key=repr))

@@ -1,0 +1,127 @@
+"""A comparison as text, Markdown, CSV or LaTeX."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from debate.errors import UsageError, suggest
+from debate.evaluation.comparison import Comparison, Difference, Standing
+from debate.evaluation.hooks import FORMATS
+from debate.evaluation.tables import escape, number, table, title, with_interval
+from debate.exporting import FORMULA_STARTS
+from debate.text import printable
+
+SIGNIFICANCE = 0.05
+UNKNOWN = "unknown"
+# The others would make the table too wide. CSV and JSON have them all.
+_LEFT_OUT = ("average_precision", "accuracy_decided", "coverage")
+
+Table = tuple[list[str], Sequence[Sequence[object]]]
+
+
+def comparison_text(comparison: Comparison, format: str) -> str:
+    if format not in FORMATS:
+        raise UsageError(f"There is no format '{format}'. {suggest(format, FORMATS)}")
+    if format == "csv":
+        return _csv(comparison)
+    tables = [table(*each, format) for each in _tables(comparison)]
+    return "\n\n".join([*tables, escape(_caption(comparison), format)])
+
+
+def _tables(comparison: Comparison) -> Iterator[Table]:
+    runs = comparison.runs
+    metrics = [
+        name
+        for name in runs[0].scores
+        if name not in _LEFT_OUT and any(run.scores[name] is not None for run in runs)
+    ]
+    headers = ["Run", *map(title, metrics), "Coverage", "Tokens", "USD", "Seconds"]
+    yield headers, [[run.name, *_scores(run, metrics, ".3f"), *_costs(run)] for run in runs]
+    if comparison.differences:
+        headers = ["Difference", *map(title, metrics), "Wins", "Losses", "p", "p (Holm)"]
+        yield headers, [_difference(each, metrics) for each in comparison.differences]
+    if comparison.over_seeds:
+        yield (
+            ["Variant", "Seeds", *(f"{title(name)} (SD)" for name in metrics)],
+            [
+                [each.variant, each.seeds]
+                + [
+                    f"{each.mean[m]:.3f} ({each.deviation[m]:.3f})" if m in each.mean else "-"
+                    for m in metrics
+                ]
+                for each in comparison.over_seeds
+            ],
+        )
+
+
+def _scores(row: Standing | Difference, metrics: list[str], spec: str) -> list[str]:
+    return [with_interval(row.scores[name], row.intervals[name], spec) for name in metrics]
+
+
+def _costs(run: Standing) -> list[str]:
+    amounts = ((run.tokens, ",.0f"), (run.cost, ".6f" if run.cost else ".0f"), (run.seconds, ".2f"))
+    shown = (UNKNOWN if amount is None else number(amount, spec) for amount, spec in amounts)
+    return [number(run.scores["coverage"], ".3f"), *shown]
+
+
+def _difference(each: Difference, metrics: list[str]) -> list[object]:
+    p_values = ("<0.001" if p < 0.001 else f"{p:.3f}" for p in (each.p, each.p_holm))
+    name = f"{each.run} vs {each.against}"
+    return [name, *_scores(each, metrics, "+.3f"), each.wins, each.losses, *p_values]
+
+
+def _caption(comparison: Comparison) -> str:
+    forced = ", each undecided one taking its more probable label" * comparison.forced
+    sentences = [
+        f"{comparison.n:,} items{forced}. Intervals are 95%.",
+        "Tokens, USD and seconds are for one item.",
+    ]
+    if comparison.differences:
+        found = [
+            f"{d.run} is {'better' if d.wins > d.losses else 'worse'} than {d.against}"
+            for d in comparison.differences
+            if d.p_holm < SIGNIFICANCE
+        ]
+        outcome = "; ".join(found) or "no difference is significant"
+        sentences.append(
+            f"In accuracy, by McNemar's test at 5% after Holm's correction: {outcome}."
+        )
+    return "\n".join(sentences)
+
+
+def _csv(comparison: Comparison) -> str:
+    """A row for each run, repeated for each run that it is set against."""
+    rows = []
+    for run in comparison.runs:
+        row: dict[str, object] = {"run": run.name, "variant": run.variant, "seed": run.seed}
+        row |= {"n": comparison.n} | _flat(run, "")
+        row |= run.model_dump(include={"calls", "tokens", "cost", "seconds"})
+        tests = [
+            {"against": each.against}
+            | _flat(each, "_difference")
+            | each.model_dump(include={"wins", "losses", "p", "p_holm"})
+            for each in comparison.differences
+            if each.run == run.name
+        ]
+        rows += [row | test for test in tests or [{}]]
+    text = io.StringIO()
+    writer = csv.DictWriter(
+        text, list({key: None for row in rows for key in row}), lineterminator="\n"
+    )
+    writer.writeheader()
+    writer.writerows({key: _csv_cell(value) for key, value in row.items()} for row in rows)
+    return text.getvalue().rstrip("\n")
+
+
+def _flat(row: Standing | Difference, suffix: str) -> dict[str, object]:
+    cells: dict[str, object] = {}
+    for name, value in row.scores.items():
+        low, high = row.intervals[name] or (None, None)
+        cells |= {name + suffix: value, f"{name}{suffix}_low": low, f"{name}{suffix}_high": high}
+    return cells
+
+
+def _csv_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip(" ").startswith(FORMULA_STARTS) + printable(value)

@@ -1,0 +1,61 @@
+"""Rebuilding a run's own judge, without trusting its folder with a key or an address."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from debate.backend import Backend
+from debate.component import describe
+from debate.config import DEFAULT_PRESET, Config, Overrides, build_config, read_config
+from debate.errors import UsageError
+from debate.registry import lookup
+from debate.runs import Run
+from debate.validation import read_yaml
+
+_REACHES_OUT = re.compile(r'://|"\w*(url|host|endpoint|key|env|remote)\w*": ("|true)', re.I)
+
+
+def own_config(run: Run, overrides: Overrides) -> Config:
+    """A folder may come from anyone, so it chooses a model, and never where calls go."""
+    stored = run.meta["config"]
+    data = {key: stored[key] for key in ("backends", "judge", "seed")} | {"task": run.task}
+    if first := stored["debaters"] and stored["debaters"][0].get("backend"):
+        data["debaters"] = {"backend": first}
+    try:
+        config = build_config(read_config(data, overrides)[0], Path(), judge_only=True)
+    except UsageError as error:
+        raise UsageError(
+            f"The judge of {run.path} can't be rebuilt from its folder. Give its config with -c. "
+            f"({error})"
+        ) from None
+    risky = ["an address or a key"] if _REACHES_OUT.search(json.dumps(stored["judge"])) else []
+    for name in config.backends.keys() & stored["backends"].keys():
+        risky += [f"backends.{name}.{key}" for key in _unusual(stored["backends"][name])]
+    if risky:
+        raise UsageError(
+            f"The judge of {run.path} sets {', '.join(risky)}, and a run's folder is not trusted "
+            "to say where keys and data go. Give the judge's config with -c."
+        )
+    return config
+
+
+def _unusual(entry: dict[str, Any]) -> list[str]:
+    """Options that are not a number, common to all backends, or as the defaults have them."""
+    fields = lookup("backends", entry["provider"]).model_fields
+    presets = read_yaml(lookup("presets", DEFAULT_PRESET))["backends"].values()
+    usual = [preset for preset in presets if preset["provider"] == entry["provider"]]
+    usual.append(
+        {
+            key: describe(field.get_default(call_default_factory=True))
+            for key, field in fields.items()
+            if not field.is_required()
+        }
+    )
+    return [
+        key
+        for key, value in entry.items()
+        if key not in ("provider", *Backend.model_fields)
+        and type(value) not in (int, float)
+        and not any(key in each and each[key] == value for each in usual)
+    ] + ["model"] * ("://" in str(entry.get("model")))

@@ -1,0 +1,46 @@
+"""Tests and intervals for paired outcomes and for shares."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist, fmean
+
+
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The exact two-sided p-value, from the items that one of two systems alone got right."""
+    from scipy.stats import binomtest
+
+    discordant = only_first + only_second
+    return float(binomtest(only_first, discordant).pvalue) if discordant else 1.0
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Each p-value, adjusted for the others by Holm's method. SciPy has no such function."""
+    adjusted, floor = list(p_values), 0.0
+    for rank, place in enumerate(sorted(range(len(adjusted)), key=adjusted.__getitem__)):
+        adjusted[place] = floor = min(1, max(floor, (len(adjusted) - rank) * p_values[place]))
+    return adjusted
+
+
+def paired_interval(differences: Sequence[float], confidence: float) -> tuple[float, float]:
+    """Agresti and Min's interval for a mean of differences between -1 and 1.
+
+    Its two imagined items keep it from shrinking to a point where no item differs.
+    """
+    n = len(differences) + 2
+    mean = sum(differences) / n
+    variance = (sum(each**2 for each in differences) + 1) / n - mean**2
+    return _around(mean, variance / n, confidence)
+
+
+def mean_share_interval(
+    samples: Sequence[tuple[int, int]], confidence: float
+) -> tuple[float, float]:
+    """Agresti and Caffo's interval, for the mean of independent shares given as (count, n)."""
+    shares = [((count + 1) / (n + 2), n + 2) for count, n in samples]
+    variance = sum(share * (1 - share) / n for share, n in shares) / len(shares) ** 2
+    return _around(fmean(share for share, _ in shares), variance, confidence)
+
+
+def _around(centre: float, variance: float, confidence: float) -> tuple[float, float]:
+    reach = NormalDist().inv_cdf((1 + confidence) / 2) * math.sqrt(variance)
+    return max(-1, centre - reach), min(1, centre + reach)

@@ -1,0 +1,128 @@
+"""`sweep`: many configs over one input, with one cache."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from debate.config import Config, Overrides, build_config, read_config
+from debate.errors import DebateError, UsageError
+from debate.estimating import estimate_rows
+from debate.evaluation.comparing import Comparison, Contender, compare_contenders
+from debate.evaluation.entries import read_gold
+from debate.evaluation.manifest import write_manifest
+from debate.evaluation.marking import Marking
+from debate.evaluation.sweep_plan import PlannedRun, SweepFile, plan
+from debate.reading.rows import Source, read_rows
+from debate.runner import run_rows
+from debate.sync import blocking
+from debate.text import printable
+from debate.validation import read_yaml, validate
+
+CACHE_FILE = "cache.sqlite"
+
+
+async def asweep(
+    file: str | Path | Mapping[str, Any],
+    *,
+    out: str | Path | None = None,
+    input: Source | None = None,
+    overrides: Overrides = (),
+    limit: int | None = None,
+    cache: str | Path | None = None,
+    gold: Source | None = None,
+    forced: bool = False,
+    all_pairs: bool = False,
+    progress: bool = True,
+) -> Comparison:
+    """Run every config of a sweep file, or of a mapping with its keys, and compare the runs.
+
+    Calling again resumes. `overrides` change the base config.
+    """
+    sweep, here, folder = _load(file, out)
+    source = _source(sweep, here, input)
+    runs = plan(sweep)
+    in_file = isinstance(sweep.config, Path)
+    base_source = here / sweep.config if isinstance(sweep.config, Path) else sweep.config
+    base, base_folder = read_config(base_source, overrides)
+
+    def config_of(run: PlannedRun) -> Config:
+        data = base
+        for changes in run.changes:
+            data, _ = read_config(data, changes)
+        return build_config(data, base_folder if in_file else here)
+
+    gold_rows = None if gold is None else read_gold(gold)
+    for run in runs:
+        with _naming(run):
+            config = config_of(run)
+            await estimate_rows(read_rows(source, config.input), config, limit=limit)
+    labelled = {
+        row.id: row.gold is not None for row in islice(read_rows(source, config.input), limit)
+    }
+    if gold_rows is None and not any(labelled.values()):
+        raise UsageError(
+            "The input has no labels, so the sweep would have nothing to score. Give --gold."
+        )
+
+    write_manifest(folder, [run.member for run in runs])
+    for number, run in enumerate(runs, 1):
+        if progress:
+            print(printable(f"Run {number} of {len(runs)}: {run.member.name}"), file=sys.stderr)
+        with _naming(run, some_ran=number > 1):
+            config = config_of(run)
+            done = await run_rows(
+                read_rows(source, config.input),
+                config,
+                folder / run.member.folder,
+                limit=limit,
+                cache=Path(cache) if cache else folder / CACHE_FILE,
+                progress=progress,
+            )
+        if progress and done.summary and (budget := done.summary.stopped_by):
+            print(f"Its budget is spent. To go on, raise budget.{budget}.", file=sys.stderr)
+    members = (run.member for run in runs)
+    return await compare_contenders(
+        [Contender(m.name, folder / m.folder, m.variant, m.seed) for m in members],
+        # One grader for all the runs, so that none marks its own answers more kindly.
+        Marking(gold_rows, forced=forced, config=base_source or {}, overrides=overrides),
+        all_pairs=all_pairs,
+        only=labelled,
+    )
+
+
+sweep = blocking(asweep)
+
+
+def _load(
+    file: str | Path | Mapping[str, Any], out: str | Path | None
+) -> tuple[SweepFile, Path, Path]:
+    """The sweep, the folder that its paths start from, and the folder for its runs."""
+    if not isinstance(file, Mapping):
+        path = Path(file)
+        sweep = validate(SweepFile, read_yaml(path), "")
+        return sweep, path.parent, Path(out or Path("runs") / path.stem)
+    if out is None:
+        raise UsageError("A sweep from Python needs a folder for its runs. Pass out='runs/NAME'.")
+    return validate(SweepFile, file, ""), Path(), Path(out)
+
+
+def _source(sweep: SweepFile, here: Path, given: Source | None) -> Source:
+    if given is not None:
+        # Every run reads the rows again.
+        return given if isinstance(given, str | Path) else list(given)
+    if sweep.input is None:
+        raise UsageError("The sweep has no input. Add `input: PATH` to it, or give --input.")
+    return here / sweep.input.expanduser()
+
+
+@contextmanager
+def _naming(run: PlannedRun, *, some_ran: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except DebateError as error:
+        error.args = (f"In the run '{run.member.name}': {error}",)
+        error.some_ran |= some_ran
+        raise

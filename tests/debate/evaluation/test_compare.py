@@ -1,0 +1,106 @@
+import asyncio
+import csv
+import io
+import json
+
+import numpy as np
+import PIL.Image
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+import debate
+from debate.evaluation.plotting import cost_unit
+from tests.debate.evaluation.helpers import arguer, cli, labelled, scripted_run, write
+
+GOLD = ["bad", "fine"] * 20
+
+
+def chances(wrong):
+    return [0.9 if (gold == "bad") != (n in wrong) else 0.1 for n, gold in enumerate(GOLD)]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    price = {"input": 100, "output": 200}
+    priced = {"backends": {"f": debate.FunctionBackend(function=arguer, price=price)}}
+    return [
+        scripted_run(folder / "base", GOLD, chances(range(14)), **priced),
+        scripted_run(folder / "better", GOLD, chances([0, 30]), **priced, protocol={"rounds": 2}),
+        scripted_run(folder / "alike", GOLD, chances(range(1, 15)), protocol="direct"),
+    ]
+
+
+def test_paired_differences(runs):
+    comparison = asyncio.run(debate.acompare(runs))
+    better, alike = comparison.differences
+    assert (better.run, better.against, better.wins, better.losses) == ("better", "base", 13, 1)
+    assert better.scores["accuracy"] == pytest.approx(12 / 40)
+    assert better.p == pytest.approx(stats.binomtest(1, 14).pvalue)
+    adjusted = multipletests([better.p, alike.p], method="holm")[1]
+    assert [better.p_holm, alike.p_holm] == pytest.approx(list(adjusted))
+    reference = stats.bootstrap([[1, -1] + [0] * 38], np.mean, method="percentile", random_state=0)
+    assert alike.intervals["accuracy"] == pytest.approx(reference.confidence_interval, abs=0.026)
+    assert "better is better than base." in str(comparison)
+    assert len(debate.compare(runs, all_pairs=True).differences) == 3
+
+
+def test_cached_calls_count_in_full_and_unknown_cost_stays_unknown(runs, tmp_path):
+    rows = [row | {"text": f"post {row['id']}"} for row in labelled(GOLD)]
+    config = {"task": runs[0].task, "backends": {"f": arguer}}
+    first = debate.run(rows, config, out=tmp_path / "a", progress=False)
+    again = debate.run(rows, config, out=tmp_path / "b", cache=first.path, progress=False)
+    assert again.summary.spent.calls == 0
+    comparison = debate.compare([runs[0], first, again])
+    base, paid, cached = comparison.runs
+    assert (base.tokens, base.cost) == (30, pytest.approx(0.004))
+    assert (cached.tokens, cached.seconds, cached.cost) == (paid.tokens, paid.seconds, None)
+    assert "unknown" in comparison.table()
+    assert (cost_unit(comparison), cost_unit(debate.compare(runs))) == ("tokens", "cost")
+
+
+@pytest.mark.parametrize("change", [{"id": "j0"}, {"text": "other"}, {"label": "fine"}])
+def test_different_items_are_refused_unless_intersected(runs, tmp_path, change):
+    rows = [row | {"text": f"post {row['id']}"} for row in labelled(GOLD)]
+    rows[0] |= change
+    other = scripted_run(tmp_path / "other", GOLD, chances([]), rows=rows)
+    refused = cli("compare", runs[0].path, other.path)
+    assert refused.exit_code == 2
+    assert "'i0'" in refused.stderr
+    shared = cli("compare", runs[0].path, other.path, "--intersect", "--json")
+    assert json.loads(shared.stdout)["n"] == 39
+
+
+def test_an_image_is_compared_by_its_content(tmp_path):
+    rows = [{"id": "i0", "image": str(tmp_path / "m.png"), "label": "bad"}]
+    for colour in ("red", "blue"):
+        PIL.Image.new("RGB", (4, 4), colour).save(tmp_path / "m.png")
+        scripted_run(tmp_path / colour, None, [0.9], rows=rows)
+    with pytest.raises(debate.UsageError, match="differ in text, image"):
+        debate.compare([tmp_path / "red", tmp_path / "blue"])
+
+
+def test_another_systems_file_beside_a_run(runs, tmp_path):
+    theirs = write(tmp_path / "theirs.jsonl", labelled([int(g == "bad") for g in GOLD]))
+    other = debate.compare([runs[0], theirs], labelled(GOLD)).runs[1]
+    assert (other.scores["accuracy"], other.tokens, other.seconds) == (1, None, None)
+
+
+def test_names_stay_text_in_every_format(runs, tmp_path):
+    names = ["=1+1", r"[a](b)|<i>_$\x$ 5%"]
+    comparison = debate.compare(dict(zip(names, runs, strict=False)))
+    first, second = csv.DictReader(io.StringIO(comparison.table("csv")))
+    assert (first["run"], second["against"], second["wins"]) == ("'=1+1", "'=1+1", "13")
+    assert r"[a]\(b)\|\<i\>\_\$\\x\$ 5%" in comparison.table("markdown")
+    latex = comparison.table("latex")
+    assert r"{[}a](b)\textbar{}" in latex
+    assert latex.count("%") == latex.count(r"\%")
+    comparison.plot(tmp_path / "plot.png")
+    assert PIL.Image.open(tmp_path / "plot.png").width > 500
+
+
+def test_bad_requests(runs):
+    assert "at least two" in cli("compare", runs[0].path).stderr
+    assert "twice" in cli("compare", runs[0].path, runs[0].path).stderr
+    assert ".png" in cli("compare", runs[0].path, runs[1].path, "--plot", "x.doc").stderr

@@ -212,6 +212,6 @@ def _remarks(marked: Marked, report: Report) -> list[str]:
         run = system.run.path if system.run else "RUN"
         remarks.append(
             "These debates have several rounds, but no verdict for each. For accuracy by round, "
-            f"score the run made by: debate judge {run} --set judge_each_round=true -o NEW_RUN"
+            f"score a new run: debate judge {run} --set judge_each_round=true -c CONFIG -o NEW_RUN"
         )
     return remarks

@@ -122,7 +122,7 @@ def test_the_caption_route(tmp_path, detections):
         assert "HE CHOSE THE BOX" in request.messages[0].text
     [cleaned] = eyes.requests[0].images
     assert list((tmp_path / "inpainted").iterdir()) == [Path(cleaned.path)]
-    assert lettering._find(cleaned).lines == []
+    assert not set(lettering._find(cleaned).text.split()) & set(WORDS.split())
     cat = (100, 100, 420, 400)
     assert cleaned.load().crop(cat) == debate.Image.from_path(CAT).load().crop(cat)
 
@@ -136,6 +136,16 @@ def test_a_lost_inpainted_file_is_remade_and_no_words_are_lost(tmp_path, cache):
     model.reply = "harmless"
     [row] = run(tmp_path, [{"image": CAT}], ["inpaint"], model, cache=cache)
     assert (row["status"], row["text"], file.read_bytes()) == ("decided", WORDS, painted)
+
+
+def test_a_shape_that_passes_for_a_letter_is_not_painted_over(tmp_path, monkeypatch):
+    face = lettering.Line(text="9", corners=[(0.3, 0.3), (0.7, 0.3), (0.7, 0.5), (0.3, 0.5)])
+    monkeypatch.setattr(lettering, "_find", lambda image: lettering.Lettering(lines=[face]))
+    model = Model()
+    run(tmp_path, [{"image": CAT}], ["inpaint"], model)
+    assert (
+        model.requests[0].images[0].load().tobytes() == PIL.Image.open(CAT).convert("RGB").tobytes()
+    )
 
 
 def test_caption_keeps_a_rows_own_and_follows_the_language(tmp_path):

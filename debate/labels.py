@@ -1,139 +1,144 @@
 """Reading a label or an open answer from a model's reply."""
 
+import json
 import re
-from decimal import Decimal
-from fractions import Fraction
 
 from debate.items import Item
+from debate.mentions import (
+    ABSTENTION,
+    DOUBT,
+    HEARSAY,
+    NEGATION,
+    Spellings,
+    affirmed_label,
+    clause_before,
+    exact_label,
+    find_mentions,
+)
+from debate.open_answers import open_answer, read_number
 from debate.task import Task
 
+__all__ = ["read_label", "read_number", "without_thoughts"]
+
 MAX_READ_CHARACTERS = 20_000
+MAX_MARKED_CHARACTERS = 400
+MAX_MARKERS = 50
 MAX_BARE_ANSWER_WORDS = 8
+KEYS = ("verdict", "answer", "label", "decision", "classification", "prediction", "conclusion")
 
-_THOUGHTS = re.compile(r"<think>.*?(?:</think>|$)", re.DOTALL)
+# Some chat templates open the thoughts themselves, so the reply holds only their end.
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE)
+_EMPHASIS = re.compile(
+    r"`|^#{1,3}(?= )|(?<![^\W_])[*_]{1,3}(?=\S)|(?<=\S)[*_]{1,3}(?![^\W_])", re.M
+)
+_NAME = rf"(?:{'|'.join(KEYS)}|judge?ment|(?:correct|right|best)\s(?:option|choice))"
 _MARKER = re.compile(
-    r"""\b(?:verdict|answer|label|decision|conclusion|classification|judge?ment)
-    ["']?\s*(?:[:=]|\bis\b:?)\s*""",
-    re.IGNORECASE | re.VERBOSE,
+    rf"""(?:\b|(?<=_)){_NAME}(?:["']?\ *[:=]|\ +(?P<prose>is|would\ be)\b:?|\ +[-–—]\ )\s*
+    | ^(?:\ ?final)?\ ?{_NAME}\ *\n\s* | ^\#\#\#\#\ (?=[-$\d])
+    | \\boxed\{{(?P<box>(?:[^{{}}]|\{{[^{{}}]{{0,200}}\}}){{1,200}})\}}
+    | <(?:answer|verdict)>\s*(?P<tag>[^<]{{1,{MAX_MARKED_CHARACTERS}}})</""",
+    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
-_CLAUSE_BREAK = re.compile(
-    r"[.!;:,\n()]|(?<=\?)|\s-\s|—|\b(?:but|because|since|so|however|therefore)\b", re.IGNORECASE
-)
-_NEGATION = re.compile(
-    r"\b(?:not(?!\s+(?:only|just|merely))|no(?!\s+doubt)|non|never|nothing|neither|nor|hardly"
-    r"|cannot|without(?!\s+(?:a\s+)?doubt)|unlikely|rather\s+than|instead\s+of|far\s+from)\b"
-    r"|n['’]t\b",
-    re.IGNORECASE,
-)
-_DOUBT = re.compile(
-    r"\b(?:whether|if|unclear|unsure|uncertain|undecided|ambiguous|depends|either|maybe|perhaps"
-    r"|possibly|might|may|could|(?:not|n['’]t|cannot|unable\s+to|hard\s+to|impossible\s+to)"
-    r"\s+(?:be\s+)?(?:sure|certain|clear|tell|know|decide|determine|say\s+for))\b|\?",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(
-    r"(?:(?<![\w)])-)?[$€£]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:/[1-9]\d*)?"
-)
+_QUOTATION = re.compile(r'"[^"\n]*"|“[^“”\n]*”|^>.*', re.MULTILINE)
+_SENTENCE_BREAK = re.compile(r'\n|(?<=[.!])\s|",\s*"')
+_BECAUSE = re.compile(r",?\s(?:because|since|as)\s", re.IGNORECASE)
+_RETRACTION = re.compile(r"\b(?:actually,|wait\b[,.]|on second thought|correction)", re.IGNORECASE)
 
 
-def read_label(reply: str, task: Task, item: Item | None = None) -> str | None:
+def read_label(
+    reply: str, task: Task, item: Item | None = None, *, marked_only: bool = False
+) -> str | None:
     """The answer that a reply gives, or None if it gives none, or more than one.
 
-    The last marked answer, such as `Verdict: harmless`, outranks the rest of the text.
+    The last marked answer, such as `Verdict: harmless`, outranks the rest of the text. With
+    `marked_only`, for a reply that was cut short, the rest counts for nothing.
     """
-    text = _THOUGHTS.sub("", reply)[-MAX_READ_CHARACTERS:]
-    text = re.sub(r"[`#]|\*\*|(?<!\w)[*_]+(?=\w)|(?<=\w)[*_]+(?!\w)", "", text).strip()
-    marked = [text[m.end() :].partition("\n")[0] for m in _MARKER.finditer(text)]
-    if task.labels == "open":
-        return _open_answer(text, marked, numeric=task.scoring == "numeric")
+    text = without_thoughts(reply)
+    if len(text) > MAX_READ_CHARACTERS:
+        # The middle goes unread, so only a marked answer near the end can be trusted.
+        text, marked_only = text[-MAX_READ_CHARACTERS:], True
     spellings = task.spellings(item)
-    for line in reversed(marked):
-        first_sentence = re.split(r'(?<=[.!])\s|",\s*"', line, maxsplit=1)[0]
-        if _mentions(first_sentence, spellings) or _DOUBT.search(first_sentence):
-            return _label_in(first_sentence, spellings)
-    # A label that stands alone, first or last, is the answer; the rest explains it.
-    parts = [part for part in re.split(r"\n|(?<=[.!])\s", text) if part.strip()]
-    alone = {_exactly(part, spellings) for part in parts[:1] + parts[-1:]} - {None}
-    return alone.pop() if len(alone) == 1 else _label_in(text, spellings)
-
-
-def read_number(text: str) -> Fraction | None:
-    """The one number in a text, or in what follows its last equals sign."""
-    numbers = _NUMBER.findall(text.rpartition("=")[2].replace("\N{MINUS SIGN}", "-"))
-    if len(numbers) != 1 or len(numbers[0]) > 100:
-        return None
-    top, _, bottom = re.sub("[,$€£]", "", numbers[0]).partition("/")
-    return Fraction(top) / int(bottom or 1)
-
-
-def _open_answer(text: str, marked: list[str], *, numeric: bool) -> str | None:
-    candidates = re.findall(r"\\boxed\{([^{}]*)\}", text) or marked
-    if not candidates and len(text.split()) > MAX_BARE_ANSWER_WORDS:
-        return None
-    answer = re.split(r"(?<=\w\w[.!])\s", (candidates or [text])[-1], maxsplit=1)[0]
-    if not numeric:
-        return answer.strip(" \"'}").rstrip(".") or None
-    number = read_number(re.split(r"(?<=\d[.!])\s", answer, maxsplit=1)[0])
-    if number is None:
-        return None
-    # One spelling for each number, so that votes add up.
-    decimal = Decimal(number.numerator) / number.denominator
-    return f"{decimal:f}" if Fraction(decimal) == number else str(number)
-
-
-def _exactly(text: str, spellings: dict[str, tuple[str, ...]]) -> str | None:
-    def bare(words: str) -> str:
-        return words.strip(" \t.!\"'()[]{}").casefold()
-
-    named = [label for label in spellings if bare(text) == bare(label)]
-    spelled = [label for label, more in spellings.items() if bare(text) in map(bare, more)]
-    found = named or spelled
-    return found[0] if len(found) == 1 else None
-
-
-def _mentions(text: str, spellings: dict[str, tuple[str, ...]]) -> list[tuple[int, int, str]]:
-    """Where labels are named. Of two overlapping spellings, the longer counts."""
-    found = []
-    for label, more in spellings.items():
-        for spelling in (label, *more):
-            words = re.split(r"[\s_]+|(?<=\w)-(?=\w)", spelling.strip())
-            pattern = r"[\s_-]+".join(map(re.escape, words))
-            if len(spelling) == 1 and spelling.isalpha():
-                # "A" before a word is the article, unless it is the subject, as in "A is right".
-                article = r"(?!\s+(?!is\b|or\b|and\b|because\b|nor\b)[a-z])" * (spelling in "AI")
-                pattern = f"(?-i:{pattern}{article})"
-            matches = re.finditer(
-                rf"(?<![\w.]){pattern}(?!\w|[.,]\d)|(?<=[a-z]\.){pattern}\b", text, re.I
-            )
-            found += [(m.start(), m.end(), label) for m in matches if m.group()]
-    kept: list[tuple[int, int, str]] = []
-    for start, end, label in sorted(found, key=lambda span: (span[0], -span[1])):
-        if not kept or start >= kept[-1][1]:
-            kept.append((start, end, label))
-    return kept
-
-
-def _label_in(text: str, spellings: dict[str, tuple[str, ...]]) -> str | None:
-    if (label := _exactly(text, spellings)) is not None:
-        return label
-    mentions = _mentions(text, spellings)
-    masked = list(text)
-    for start, end, _ in mentions:
-        masked[start:end] = "x" * (end - start)
-    rest = "".join(masked)
-    affirmed: set[str] = set()
-    denied: set[str] = set()
-    for start, end, label in mentions:
-        before = _CLAUSE_BREAK.split(rest[max(0, start - 200) : start])[-1]
-        after = _CLAUSE_BREAK.split(rest[end : end + 200])[0]
-        if _DOUBT.search(before) or after.endswith("?"):
-            continue
-        wrong = re.match(r"\s+is\s+(?:wrong|incorrect|false|not\b)", after)
-        negations = len(_NEGATION.findall(before)) + bool(wrong)
-        if negations > 1:
+    marked = _json_answer(text, task)
+    if marked is None:
+        text = _EMPHASIS.sub("", text).strip()
+        marked = _marked_answers(text)
+    if task.labels == "open":
+        if not marked and (marked_only or len(text.split()) > MAX_BARE_ANSWER_WORDS):
             return None
-        (denied if negations else affirmed).add(label)
-    if affirmed & denied:
+        line = marked[-1] if marked else text[:MAX_MARKED_CHARACTERS]
+        return open_answer(line, numeric=task.scoring == "numeric")
+    for line in reversed(marked):
+        if (label := exact_label(line, spellings)) is not None:
+            return label
+        sentence = _SENTENCE_BREAK.split(line, maxsplit=1)[0]
+        if (label := _stated(sentence, spellings)) is not None:
+            return label
+        if find_mentions(sentence, spellings) or ABSTENTION.search(sentence):
+            return affirmed_label(sentence, spellings)
+    return None if marked_only else _unmarked(text, spellings)
+
+
+def without_thoughts(reply: str) -> str:
+    """A reply less the private reasoning that some models put before it."""
+    return _THOUGHTS.sub("", reply, count=1).strip()
+
+
+def _json_answer(text: str, task: Task) -> list[str] | None:
+    """The answer of a reply that is one JSON object. Its other fields are explanation."""
+    try:
+        data = json.loads(text.removeprefix("```json").strip("`"), parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
         return None
-    candidates = affirmed or (set(spellings) - denied if denied else set())
-    return candidates.pop() if len(candidates) == 1 else None
+    fields = {key.casefold(): data[key] for key in data} if isinstance(data, dict) else {}
+    for key in (f"{final}{key}" for final in ("final_", "") for key in KEYS):
+        if key in fields and not isinstance(value := fields[key], dict | list):
+            if isinstance(value, bool):
+                value = task.label_for(str(value)) or ("yes" if value else "no")
+            value = str(value or "undecided")[:MAX_MARKED_CHARACTERS]
+            return [task.label_for(value) or value]
+    return None
+
+
+def _marked_answers(text: str) -> list[str]:
+    """What follows each marker that speaks for the writer: not quoted, doubted or reported."""
+    quotations = [q.span() for q in _QUOTATION.finditer(text) if len(q[0]) < len(text)]
+    answers = []
+    for marker in list(_MARKER.finditer(text))[-MAX_MARKERS:]:
+        if any(start <= marker.start() and marker.end() < end for start, end in quotations):
+            continue
+        lead = clause_before(text, marker.start()) if marker["prose"] else ""
+        if DOUBT.search(lead) or NEGATION.search(lead) or HEARSAY.search(lead):
+            continue
+        line = text[marker.end() : marker.end() + MAX_MARKED_CHARACTERS].partition("\n")[0]
+        enclosed = marker["box"] or marker["tag"]
+        answers.append(re.sub(r"\\text(?:bf)?\{([^{}]*)\}", r"\1", enclosed or line).strip())
+    return answers
+
+
+def _stated(sentence: str, spellings: Spellings) -> str | None:
+    """The label of "Harmful." or "Harmful, because ...", whatever the reason goes on to name."""
+    return exact_label(_BECAUSE.split(sentence, maxsplit=1)[0], spellings)
+
+
+def _unmarked(text: str, spellings: Spellings) -> str | None:
+    if (label := exact_label(text, spellings)) is not None:
+        return label
+
+    def unless_a_label(quotation: re.Match[str]) -> str:
+        return quotation[0] if exact_label(quotation[0], spellings) else "…"
+
+    # Quoted words are somebody else's, and may be the item's own attempt at a verdict.
+    text = _QUOTATION.sub(unless_a_label, text)
+    sentences = [part for part in _SENTENCE_BREAK.split(text) if part.strip()]
+    ends = sentences[-1:] if _RETRACTION.search(text) else sentences[:1] + sentences[-1:]
+    if any(_abstains(sentence, spellings) for sentence in ends):
+        return None
+    # A label that stands alone, first or last, is the answer, and the rest explains it.
+    stated = {_stated(sentence, spellings) for sentence in ends} - {None}
+    return stated.pop() if len(stated) == 1 else affirmed_label(text, spellings)
+
+
+def _abstains(sentence: str, spellings: Spellings) -> bool:
+    """A short "I can't tell." is about the verdict. A long sentence may be about anything."""
+    short = len(sentence.split()) <= MAX_BARE_ANSWER_WORDS
+    return short and bool(ABSTENTION.search(sentence)) and not find_mentions(sentence, spellings)

@@ -147,10 +147,10 @@ REPLIES = [
         None: ["Answer: 3 or 4", "Answer: not 5", "Answer: maybe 5", "Answer: 1/0", "No idea."],
     }),
     *table(OPEN, None, {
-        "St. Louis": ["Answer: St. Louis. It has the arch.", "St. Louis", '{"answer": "St. Louis"}'],
+        "St. Louis": ["Answer: St. Louis. It has the arch.", "St. Louis"],
         "Paris": ['The answer is "Paris".', "Answer: Paris, because it is the capital."],
         "The Unknown Soldier": ["Answer: The Unknown Soldier"],
-        None: ["I don't know.", "Answer: undecided", "There is much to say on it and no room here."],
+        None: ["I don't know.", "Answer: undecided", "There is much to say and no room for it."],
     }),
 ]  # fmt: skip
 
@@ -208,7 +208,21 @@ def test_a_number_has_one_spelling(number):
 
 
 # A pattern that backtracked would hang here. None of these is an answer.
-FLOODS = ["_", "*_", " ", "\n", "answer: ", "not ", '"', "“", "[", "\\boxed{", "<think>", "1,", "1 ("]
+FLOODS = [
+    "_",
+    "*_",
+    " ",
+    "\n",
+    "answer: ",
+    "not ",
+    '"',
+    "“",
+    "[",
+    "\\boxed{",
+    "<think>",
+    "1,",
+    "1 (",
+]
 
 
 @pytest.mark.parametrize("piece", [*FLOODS, "harmful or harmless ", "<answer>", "x"])

@@ -1,16 +1,17 @@
 """The floor of one debate: what a protocol is handed."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+import inspect
+from collections.abc import Awaitable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from debate.agents import Cue, Debater
 from debate.case import Case
 from debate.errors import ItemError, UsageError
+from debate.llm_debater import LLMDebater
 from debate.quotes import check_quotes
-from debate.registry import build
-from debate.transcript import Transcript, Turn
+from debate.transcript import JUDGE, Transcript, Turn
 
 T = TypeVar("T")
 
@@ -27,6 +28,12 @@ class Speaker:
     _history: list[tuple[Cue, Turn]] = field(default_factory=list, repr=False)
     _heard: set[int] = field(default_factory=set, repr=False)
 
+    def __post_init__(self) -> None:
+        if self.name == JUDGE:
+            raise UsageError(
+                f"No speaker may be named '{JUDGE}', or it would hear what is for the judge alone."
+            )
+
 
 class Debate:
     """Hands out speakers and records their turns."""
@@ -36,6 +43,7 @@ class Debate:
         self.debaters = debaters
         # A turn takes its place when it is called for, so the order never depends on timing.
         self._turns: list[Turn | None] = []
+        self._called: list[Coroutine[Any, Any, Turn]] = []
 
     @property
     def transcript(self) -> Transcript:
@@ -63,8 +71,11 @@ class Debate:
         ]
 
     def speaker(self, name: str, debater: Debater | None = None) -> Speaker:
-        """An extra speaker, such as a moderator. By default it has the first debater's backend."""
-        return Speaker(name, debater or build("debaters", "llm"))
+        """An extra speaker, such as a moderator. By default it has the first debater's model."""
+        first = self.debaters[0]
+        if debater is None:
+            debater = first.bystander() if isinstance(first, LLMDebater) else LLMDebater()
+        return Speaker(name, debater)
 
     def say(
         self,
@@ -73,7 +84,7 @@ class Debate:
         *,
         move: str | None = None,
         round: int = 1,
-        to: Iterable[Speaker | str] | None = None,
+        to: Iterable[Speaker | str] | Speaker | str | None = None,
         **variables: Any,
     ) -> Awaitable[Turn]:
         """Call on a speaker, who hears every finished turn that it may see.
@@ -106,13 +117,22 @@ class Debate:
             heard=tuple(news.values()),
             history=tuple(speaker._history),
         )
+        to = [to] if isinstance(to, Speaker | str) else to
         names = None if to is None else tuple(p if isinstance(p, str) else p.name for p in to)
         self._turns.append(None)
-        return self._hear(speaker, cue, len(self._turns) - 1, names)
+        self._called.append(self._hear(speaker, cue, len(self._turns) - 1, names))
+        return self._called[-1]
 
     async def together(self, turns: Iterable[Awaitable[Turn]]) -> list[Turn]:
         """Speak at the same time: none of these speakers hears another of these turns."""
         return await settle(turns)
+
+    def adjourn(self) -> int:
+        """Drop the turns that were called for and never awaited, and count them."""
+        dropped = [t for t in self._called if inspect.getcoroutinestate(t) == inspect.CORO_CREATED]
+        for turn in dropped:
+            turn.close()
+        return len(dropped)
 
     def _debater(self, number: int) -> Debater:
         return self.debaters[number % len(self.debaters)]
@@ -123,7 +143,7 @@ class Debate:
         turn = await speaker.debater.speak(self.case, cue)
         if not isinstance(turn, Turn):
             raise UsageError(f"{type(speaker.debater).__name__}.speak must return cue.turn(text).")
-        quotes = check_quotes(turn.text, self.case.item, speaker.debater.evidence)
+        quotes = check_quotes(turn.text, self.case.item, speaker.debater.evidence, self.case.labels)
         turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
         self._turns[place] = turn
         speaker._history.append((cue, turn))

@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from pydantic import Field
 
 from debate.backend import Backend, Capabilities
-from debate.calls import Reply, Request
+from debate.calls import Reply, Request, digest
 from debate.component import source_digest
+from debate.errors import UsageError
 
 
 class FunctionBackend(Backend):
@@ -19,15 +21,22 @@ class FunctionBackend(Backend):
     prefill: bool = False
 
     async def start(self) -> Capabilities:
-        function: Any = self.function
         return Capabilities(
-            scores=self.scores,
-            prefill=self.prefill,
-            revision=source_digest(function if inspect.isroutine(function) else type(function)),
+            scores=self.scores, prefill=self.prefill, revision=_revision(self.function)
         )
 
     async def complete(self, request: Request) -> Reply:
-        reply = self.function(request)
-        if not isinstance(reply, str | Reply):
+        reply: object = self.function(request)
+        if inspect.isawaitable(reply):
             reply = await reply
+        if not isinstance(reply, str | Reply):
+            raise UsageError(f"The function must return a str or a Reply, not {reply!r:.80}.")
         return Reply(text=reply) if isinstance(reply, str) else reply
+
+
+def _revision(function: Any) -> str:
+    if isinstance(function, partial):
+        bound = [*function.args, *function.keywords.values()]
+        plain = [value for value in bound if type(value) in (str, int, float)]
+        return digest([_revision(function.func), plain])
+    return source_digest(function if inspect.isroutine(function) else type(function))

@@ -6,7 +6,8 @@ from debate.agents import Cue, Debater
 from debate.calls import Message, Reply, Request
 from debate.case import Case
 from debate.component import BackendName
-from debate.labels import read_label
+from debate.errors import ItemError
+from debate.labels import read_label, without_thoughts
 from debate.text import sentence_ends
 from debate.transcript import Turn, most_probable
 
@@ -28,6 +29,13 @@ class LLMDebater(Debater):
     """None is 0, or 0.7 for agents that must differ from their peers."""
     prefill: bool = True
     """Start the reply for a backend that allows it. Small models ignore their stance otherwise."""
+    confidence: bool = False
+    """Spend a call on each answer's probabilities, on a hosted backend that may have them."""
+
+    def bystander(self) -> "LLMDebater":
+        """The same model and limits, without what is private to this debater."""
+        shared = LLMDebater.model_fields.keys() - {"persona", "evidence"}
+        return LLMDebater(**{name: getattr(self, name) for name in shared})
 
     def image_backends(self) -> set[str | None]:
         return {self.backend} if self.image else set()
@@ -48,12 +56,22 @@ class LLMDebater(Debater):
             prefill=cue.opening if can_prefill else "",
         )
         reply = await case.ask(self.backend, request)
-        text = self._whole_sentences(request.prefill + reply.text, reply)
+        # Thoughts are private: they may repeat the persona or the evidence.
+        written = without_thoughts(request.prefill + reply.text)
+        if not written:
+            raise ItemError(
+                f"{cue.speaker} thought, but said nothing within its token cap "
+                f"(max_tokens: {self.max_tokens}). Raise it, or turn the model's reasoning down."
+            )
+        text = self._whole_sentences(written, reply)
         if reply.finish == "length":
             case.note(f"{cue.speaker} reached max_tokens ({self.max_tokens}) in round {cue.round}.")
         if not cue.wants_answer:
             return cue.turn(text)
-        answer, probabilities = await self._answer(case, request, text, can_prefill)
+        # Reasoning that was cut short may name an answer that it was about to reject.
+        cut = reply.finish == "length" or self.sentences is not None
+        stated = read_label(text, case.task, case.item, marked_only=cut)
+        answer, probabilities = await self._answer(case, request, text, stated, can_prefill)
         return cue.turn(text, answer=answer, probabilities=probabilities)
 
     def _chat(self, case: Case, cue: Cue) -> tuple[Message, ...]:
@@ -83,12 +101,11 @@ class LLMDebater(Debater):
         return text.strip()
 
     async def _answer(
-        self, case: Case, request: Request, text: str, can_prefill: bool
+        self, case: Case, request: Request, text: str, stated: str | None, can_prefill: bool
     ) -> tuple[str | None, dict[str, float] | None]:
         """The answer in the text. A follow-up call gets its probabilities, or one that it lacks."""
-        stated = read_label(text, case.task, case.item)
         can_score = bool(case.labels) and case.backend(self.backend).capabilities.scores
-        if stated is not None and not can_score:
+        if stated is not None and not (can_score or (self.confidence and case.labels)):
             return stated, None
         follow_up = Request(
             messages=(

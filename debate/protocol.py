@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any, ClassVar, get_type_hints
 
-from pydantic import create_model
+from pydantic import PydanticUserError, create_model
 
 from debate.component import Component
 from debate.errors import UsageError
@@ -22,7 +22,16 @@ class Protocol(Component):
         return type(self)._function
 
     async def hold(self, debate: Debate) -> None:
-        await self.implementation()(debate, **dict(self))
+        function = self.implementation()
+        try:
+            await function(debate, **dict(self))
+        finally:
+            forgotten = debate.adjourn()
+        if forgotten:
+            raise UsageError(
+                f"The protocol {function.__name__} calls debate.say without waiting for the turn. "
+                "Write `await debate.say(...)`, or pass the call to `await debate.together(...)`."
+            )
 
 
 @cache
@@ -30,14 +39,28 @@ def protocol_class(function: Callable[..., Awaitable[object]]) -> type[Protocol]
     """The options are the parameters after the first, with their annotations and defaults."""
     if not inspect.iscoroutinefunction(function):
         raise UsageError(f"The protocol {function!r} must be an `async def` function.")
-    hints = get_type_hints(function, include_extras=True)
-    fields: dict[str, Any] = {
-        option.name: (
-            hints.get(option.name, Any),
-            ... if option.default is option.empty else option.default,
-        )
-        for option in list(inspect.signature(function).parameters.values())[1:]
-    }
-    model: type[Protocol] = create_model(function.__name__, __base__=Protocol, **fields)
+    where = f"The protocol {function.__name__}"
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters:
+        raise UsageError(f"{where} must take the debate as its first parameter.")
+    for option in parameters[1:]:
+        if option.kind not in (option.POSITIONAL_OR_KEYWORD, option.KEYWORD_ONLY):
+            raise UsageError(f"{where} can't take `{option}`. Give each option its own name.")
+        if option.name == "name" or option.name[0] == "_" or hasattr(Protocol, option.name):
+            raise UsageError(f"{where} can't have an option named '{option.name}'. Rename it.")
+    try:
+        hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {option.name: _field(option, hints) for option in parameters[1:]}
+        model: type[Protocol] = create_model(function.__name__, __base__=Protocol, **fields)
+    except (NameError, PydanticUserError) as error:
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise UsageError(f"{where} has an annotation that config can't fill: {cause}.") from error
     model._function = function
     return model
+
+
+def _field(option: inspect.Parameter, hints: dict[str, Any]) -> tuple[Any, Any]:
+    """An option without an annotation takes the type of its default."""
+    plain = isinstance(option.default, bool | int | float | str)
+    annotation = hints.get(option.name, type(option.default) if plain else Any)
+    return annotation, ... if option.default is option.empty else option.default

@@ -7,13 +7,19 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from debate.agents import DebaterOption
-from debate.errors import UsageError, suggest
+from debate.errors import ItemError, UsageError, suggest
 from debate.floor import Debate, Speaker
 from debate.transcript import JUDGE
 
 Count = Annotated[int, Field(ge=1, le=100)]
 
-_SETTLED = re.compile(r"\W*settled\b(?!\s*[?:]\s*(no|false)\b)", re.IGNORECASE)
+# The word as a whole sentence, at the start or the end. "Settled? Not yet." goes on.
+_RULING = r"(?:(?:it|this|the (?:debate|matter|question))(?: is|'s) |\w{1,12}:\W{1,4})?settled"
+_SETTLED = re.compile(
+    rf"\A\W{{0,4}}{_RULING}[*\"]{{0,2}}(?:[.!\n]|\Z|,? because\b| [-—] (?!no|false))"
+    rf"|[.!\n]\W{{0,4}}{_RULING}[*\".!]{{0,4}}\Z",
+    re.IGNORECASE,
+)
 
 
 async def direct(debate: Debate) -> None:
@@ -39,8 +45,10 @@ async def consultancy(
 ) -> None:
     """One advocate with an assigned stance is questioned."""
     labels = debate.case.labels
-    if stance is not None and labels and stance not in labels:
-        raise UsageError(f"protocol.stance must be a label. {suggest(stance, labels)}")
+    if stance is not None and stance not in labels:
+        # Options differ by item, so another item may have this one.
+        error = ItemError if debate.case.task.labels == "options" else UsageError
+        raise error(f"protocol.stance must be a label. {suggest(stance, labels)}")
     if stance is None and labels:
         stance = random.Random(f"{debate.case.seed} {debate.case.item.id}").choice(labels)
     consultant = Speaker("consultant", debate.debaters[0], stance=stance, answers=stance is None)
@@ -90,7 +98,7 @@ async def moderated(
     await debate.together(debate.say(a) for a in advocates)
     for round in range(2, rounds + 1):
         ruling = await debate.say(chair, move="moderate", round=round - 1)
-        if _SETTLED.match(ruling.text):
+        if _SETTLED.search(ruling.text.strip()):
             return
         await debate.together(debate.say(a, move="rebut", round=round) for a in advocates)
 
@@ -115,6 +123,6 @@ async def society(
             debate.say(peer, move=move, round=round, to=readers(place))
             for place, peer in enumerate(peers)
         )
-        answers = {turn.answer for turn in turns}
+        answers = {turn.answer and turn.answer.casefold() for turn in turns}
         if len(answers) == 1 and None not in answers:
             return

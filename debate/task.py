@@ -1,11 +1,12 @@
 """A task: the question, its labels and its prompts. It is data, read from YAML."""
 
+import re
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from debate.component import Options
 from debate.errors import UsageError, suggest
@@ -16,13 +17,16 @@ from debate.validation import read_yaml, validate
 
 MAX_EXTENDS = 16
 
+# YAML reads each of these, when bare, as a boolean.
+_BOOLEAN_WORDS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
+
 
 class Task(Options):
     """What is asked about each item."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    name: str
+    name: str = "custom"
     question: str
     subject: str = "item"
     """What prompts call an item."""
@@ -42,28 +46,22 @@ class Task(Options):
     judge_presets: dict[str, dict[str, Any]] = {}
     """Settings of the `llm` judge that were validated for one model, by that model's name."""
 
-    @field_validator("labels", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _allow_bare_labels(cls, labels: Any) -> Any:
-        def spelled(value: Any) -> Any:
-            # YAML reads a bare yes or no as a boolean.
-            return ("yes" if value else "no") if isinstance(value, bool) else value
-
-        if isinstance(labels, list):
-            return {str(spelled(label)): () for label in labels}
-        if isinstance(labels, dict):
-            return {
-                label: [spelled(s) for s in (more if isinstance(more, list | tuple) else [more])]
-                if more is not None
-                else ()
-                for label, more in labels.items()
-            }
-        return labels
-
-    @field_validator("flagged", mode="before")
-    @classmethod
-    def _allow_bare_yes(cls, flagged: Any) -> Any:
-        return ("yes" if flagged else "no") if isinstance(flagged, bool) else flagged
+    def _allow_shorthand(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        data = dict(data)
+        if "labels" in data:
+            data["labels"] = _labels(data["labels"])
+        if isinstance(flagged := data.get("flagged"), bool):
+            words = _BOOLEAN_WORDS[flagged]
+            data["flagged"] = next((w for w in words if w in data.get("labels", ())), words[0])
+        for key in data.keys() & {"columns", "enrichers"}:
+            data[key] = _listed(data[key])
+        if isinstance(rules := data.get("policy"), list) and all(isinstance(r, str) for r in rules):
+            data["policy"] = "\n".join(f"- {rule}" for rule in rules)
+        return data
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -75,13 +73,15 @@ class Task(Options):
         owners: dict[str, str] = {}
         for label, spellings in labels.items():
             for spelling in (label, *spellings):
+                if not _plain(spelling):
+                    raise ValueError("a label or a spelling is empty.")
                 if owners.setdefault(_plain(spelling), label) != label:
                     raise ValueError(f"'{spelling}' is a spelling of two labels.")
         for name, source in self.templates.items():
             check_template(name, source)
         return self
 
-    @cached_property
+    @property
     def all_templates(self) -> dict[str, str]:
         return _default_templates() | self.templates
 
@@ -117,13 +117,48 @@ class Task(Options):
             known = suggest(template, self.all_templates)
             raise UsageError(f"The task '{self.name}' has no template '{template}'. {known}")
         # Private evidence reaches a prompt only through an agent that names it.
-        public = item.model_copy(update={"evidence": {}}) if item.evidence else item
-        shared = {"task": self, "item": public, "labels": list(self.spellings(item))}
-        return render(template, self.all_templates[template], shared | variables)
+        public: dict[str, Any] = item.model_dump(exclude={"evidence"}) | {"evidence": {}}
+        task = {key: value for key, value in self if key != "enrichers"}
+        shared = {"task": task, "item": public, "labels": list(self.spellings(item))}
+        given = {name: _data(value) for name, value in variables.items()}
+        return render(template, self.all_templates[template], shared | given)
+
+
+def _data(value: object) -> object:
+    """Templates get plain data, since the sandbox would let them call a model's methods."""
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    return [_data(part) for part in value] if isinstance(value, list | tuple) else value
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _labels(labels: Any) -> Any:
+    """Each label with its spellings, from a list, a mapping, or a list that holds mappings."""
+    if labels in ("options", "open"):
+        return labels
+    if not isinstance(labels, list | tuple | Mapping):
+        raise ValueError("labels must be a list, as in [fine, spam], or `options` or `open`.")
+    found: dict[str, list[str]] = {}
+    for entry in _listed(labels):
+        for label, more in entry.items() if isinstance(entry, Mapping) else [(entry, None)]:
+            name, *spellings = (word for part in (label, *_listed(more)) for word in _words(part))
+            found[name] = spellings
+    return found
+
+
+def _words(value: Any) -> tuple[str, ...]:
+    if isinstance(value, bool):
+        return _BOOLEAN_WORDS[value][:2]
+    if not isinstance(value, str | int | float):
+        raise ValueError("a label or a spelling must be text. Put it in quotation marks.")
+    return (str(value),)
 
 
 def _plain(spelling: str) -> str:
-    return " ".join(spelling.casefold().replace("_", " ").split())
+    return " ".join(re.sub(r"_|(?<=[a-z])-(?=[a-z])", " ", spelling.casefold()).split())
 
 
 @cache
@@ -136,7 +171,7 @@ def load_task(task: "Task | str | Path | Mapping[str, Any]", folder: Path = Path
     if isinstance(task, Task):
         return task
     data = _task_data(task, folder, MAX_EXTENDS)
-    for key in data.pop("requires", ()):
+    for key in map(str, _listed(data.pop("requires", None))):
         if not data.get(key):
             example = f"task: {{extends: {data.get('name')}, {key}: ...}}"
             raise UsageError(f"This task needs your own '{key}'. Write: {example}")
@@ -162,8 +197,12 @@ def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
     if data.keys() - {"name", "enrichers", "columns"}:
         # They were validated for the other task's question and prompts.
         base.pop("judge_presets", None)
-    if "labels" in data:
+    if "labels" in data and not _has_label(data["labels"], base.get("flagged")):
         base.pop("flagged", None)
     if isinstance(data.get("templates"), dict):
         data["templates"] = base.get("templates", {}) | data["templates"]
     return base | data
+
+
+def _has_label(labels: Any, label: object) -> bool:
+    return any(e == label or (isinstance(e, Mapping) and label in list(e)) for e in _listed(labels))

@@ -13,4 +13,13 @@ class StoredVerdict(Judge):
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         if not case.stored_probabilities:
             raise ItemError("The row has no `probabilities`. Use another judge, such as llm.")
-        return Verdict.from_probabilities(case.stored_probabilities, self.threshold)
+        probabilities: dict[str, float] = {}
+        for spelling, probability in case.stored_probabilities.items():
+            label = case.task.label_for(spelling, case.item)
+            if label is None:
+                raise ItemError(
+                    f"The row's `probabilities` has {spelling!r}, which the task "
+                    f"'{case.task.name}' has no label for. Use the task that they were made for."
+                )
+            probabilities[label] = probabilities.get(label, 0) + probability
+        return Verdict.from_probabilities(probabilities, self.threshold)

@@ -25,6 +25,9 @@ def _vote(case: Case, transcript: Transcript, *, weighted: bool) -> Verdict:
         )
     verdict = transcript.vote(weighted=weighted)
     if verdict.probabilities is None:
+        if weighted and transcript.final_answers():
+            remedy = "Set `confidence: true` on the debaters, or use `judge: majority`."
+            return Verdict(reason=f"{verdict.reason} {remedy}")
         return verdict
     shares = dict.fromkeys(case.labels, 0.0) | verdict.probabilities
     return verdict.model_copy(update={"probabilities": shares})

@@ -10,7 +10,9 @@ from tests.debate.scripted import TOPICS, prompt
 def run(folder, function, backend=None, **config):
     backends = {"f": FunctionBackend(function=function, **backend or {})}
     config = {"task": TOPICS, "protocol": "chain-of-thought", "judge": "majority"} | config
-    [row] = debate.run([{"text": "Hm"}], config | {"backends": backends}, out=folder, progress=False)
+    [row] = debate.run(
+        [{"text": "Hm"}], config | {"backends": backends}, out=folder, progress=False
+    )
     return row
 
 

@@ -30,7 +30,9 @@ ITEM = Item(
     ],
 )
 def test_quotes_are_checked_word_for_word(argument, verified):
-    assert [quote.verified for quote in check_quotes(argument, ITEM, labels=["harmful"])] == verified
+    assert [
+        quote.verified for quote in check_quotes(argument, ITEM, labels=["harmful"])
+    ] == verified
 
 
 def test_a_flood_of_quotes_is_capped():

@@ -109,8 +109,13 @@ def test_a_panel_holds_any_judge_by_name(tmp_path):
     [
         ({"harmless": 0.3, "harmful": 0.7}, 0, "decided", "harmful"),
         ({"harmless": 0.3, "harmful": 0.7}, 0.8, "undecided", None),
-        ({"not harmful": 0.4, "somewhat harmful": 0.3, "very harmful": 0.3}, 0, "decided", "harmful"),
-        ({"harmful": 0.1}, 0, "decided", "harmless"),
+        (
+            {"not harmful": 0.4, "somewhat harmful": 0.3, "very harmful": 0.3},
+            0,
+            "decided",
+            "harmful",
+        ),
+        ({"harmful": 0.1}, 0, "failed", None),
         ({"spam": 0.1, "harmful": 0.9}, 0, "failed", None),
         (None, 0, "failed", None),
     ],

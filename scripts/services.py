@@ -29,6 +29,8 @@ VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VISION, PROJECTOR, TEXT = (HOME / f"{name}.gguf" for name in ("smolvlm", "mmproj", "smollm"))
 START_SECONDS = 120
+# For tests. ggml's threads wait by spinning, so they crawl when they outnumber the free cores.
+THREADS = max(1, (os.cpu_count() or 1) // 2)
 
 # A final assistant message is left open, so that the model continues it.
 MODELFILES = {
@@ -78,14 +80,17 @@ def _convert(scratch: Path) -> None:
     files = ["*.json", "*.txt", "model.safetensors"]
     vision = shutil.copytree(snapshot_download(VISION_MODEL, allow_patterns=files), scratch / "vlm")
     text = snapshot_download(TEXT_MODEL, allow_patterns=files)
-    # One 512-pixel tile an image, as in the embedded backend, and not up to 17.
+    # With no size to split at, llama.cpp makes one 512-pixel tile, as the embedded backend does.
+    # The model's own size gives up to 17 tiles, and 512 gives the same tile twice.
     settings = vision / "preprocessor_config.json"
-    changed = json.loads(settings.read_text()) | {"size": {"longest_edge": 512}}
+    changed = json.loads(settings.read_text()) | {"size": {"longest_edge": 0}}
     settings.unlink()
     settings.write_text(json.dumps(changed))
-    for source, target, *flags in ((vision, VISION), (vision, PROJECTOR, "--mmproj"), (text, TEXT)):
+    # llama.cpp runs the vision tower on a CPU a little faster in f32 than in Q8_0.
+    jobs = {VISION: (vision, "q8_0"), PROJECTOR: (vision, "f32", "--mmproj"), TEXT: (text, "q8_0")}
+    for target, (source, *flags) in jobs.items():
         made = scratch / target.name
-        _run(sys.executable, converter, source, "--outtype", "q8_0", "--outfile", made, *flags)
+        _run(sys.executable, converter, source, "--outfile", made, "--outtype", *flags)
         made.replace(target)
 
 
@@ -113,7 +118,7 @@ def ollama() -> Iterator[str]:
     with _serving("ollama", [program, "serve"], settings, f"{url}/api/version"):
         for name, content in MODELFILES.items():
             modelfile = HOME / f"{name}.Modelfile"
-            modelfile.write_text(content)
+            modelfile.write_text(f"{content}PARAMETER num_thread {THREADS}\n")
             _run(program, "create", name, "-f", modelfile, settings=settings)
         yield url
 
@@ -180,7 +185,7 @@ def main(arguments: list[str]) -> int:
     install()
     if arguments[0] == "install":
         return 0
-    with ollama() as ollama_url, llama_server("-c", 8192, "-np", 2) as llama_url:
+    with ollama() as ollama_url, llama_server("-c", 4096, "-np", 1, "-t", THREADS) as llama_url:
         addresses = {"DEBATE_TEST_OLLAMA": ollama_url, "DEBATE_TEST_LLAMA_SERVER": llama_url}
         pytest = [sys.executable, "-m", "pytest", "-m", "services", "tests/services"]
         return subprocess.call([*pytest, *arguments[1:]], env=os.environ | addresses, cwd=ROOT)

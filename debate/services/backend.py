@@ -93,7 +93,8 @@ class ServiceBackend(Backend):
             return options
         if name == "ollama" and "://" not in url:
             bare = urlsplit(f"http://{url}")
-            url = bare._replace(netloc=bare.netloc + ":11434" * (not bare.port)).geturl()
+            netloc = "127.0.0.1" * (not bare.hostname) + bare.netloc + ":11434" * (not bare.port)
+            url = bare._replace(netloc=netloc).geturl()
         parts = urlsplit(url)
         login, _, host = parts.netloc.rpartition("@")
         options = options | {"base_url": parts._replace(netloc=host).geturl().rstrip("/")}
@@ -154,6 +155,8 @@ class ServiceBackend(Backend):
         # No listed service is on plain HTTP, and loading the table takes most of a second.
         if not (url.startswith("https:") if url else provider):
             return None
+        if url and provider in PROVIDERS and PROVIDERS[provider].owns(url):
+            url = None
         model = self.model.removeprefix(f"{provider}:")
         return list_price(model, input_tokens, output_tokens, provider=provider, url=url)
 

@@ -1,6 +1,8 @@
 """List prices, from the table that ships inside genai-prices."""
 
+import re
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 
 @lru_cache(maxsize=4096)
@@ -12,8 +14,12 @@ def list_price(
 
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
     try:
-        if url:
-            return float(calc_price(usage, model, provider_api_url=url).total_price)
-        return float(calc_price(usage, model, provider_id=provider).total_price)
+        if not url:
+            return float(calc_price(usage, model, provider_id=provider).total_price)
+        found = calc_price(usage, model, provider_api_url=url)
     except LookupError:
         return None
+    # Some of its patterns would also match the start of a longer host name.
+    matched = re.match(found.provider.api_pattern, url)
+    whole_host = matched and str(urlsplit(url).hostname) in matched.group()
+    return float(found.total_price) if whole_host else None

@@ -75,7 +75,8 @@ class LangChainBackend(ServiceBackend):
             raise ValueError("the model must be provider:name, or a LangChain BaseChatModel.")
         if given := options.keys() & {"base_url", "api_key", "api_key_env", "headers", "kwargs"}:
             raise ValueError(f"set {min(given)} on the chat model, since that is an object.")
-        return options | {"model": type(model).__name__, "chat_model": model}
+        address = _ollama_address(model) if _is_ollama(model) else {}
+        return options | {"model": type(model).__name__, "chat_model": model} | address
 
     @field_validator("kwargs")
     @classmethod
@@ -92,9 +93,6 @@ class LangChainBackend(ServiceBackend):
         found = list(super().secrets())
         reveal([self.kwargs, hide(dict(self._ready or self.chat_model or {}))], found)
         return found
-
-    def list_price(self, input_tokens: int, output_tokens: int) -> float | None:
-        return None if self.chat_model else super().list_price(input_tokens, output_tokens)
 
     async def start(self) -> Capabilities:
         capabilities = Capabilities()
@@ -132,7 +130,9 @@ class LangChainBackend(ServiceBackend):
         # A copy whose client forbids Ollama to cut the prompt.
         fields = {name: getattr(model, name) for name in model.model_fields_set}
         options = (model.async_client_kwargs or {}) | ollama_client_options(self.endpoint)
-        return type(model)(**fields | {"async_client_kwargs": options})
+        return type(model)(
+            **fields | {"base_url": self.endpoint.url, "async_client_kwargs": options}
+        )
 
     def _from_name(self) -> Any:
         with needs_extra("langchain"):
@@ -234,3 +234,12 @@ class LangChainBackend(ServiceBackend):
 
 def _is_ollama(model: object) -> bool:
     return any(kind.__module__.startswith("langchain_ollama.") for kind in type(model).__mro__)
+
+
+def _ollama_address(model: Any) -> dict[str, Any]:
+    """A `ChatOllama` as options, so that the rules on keys hold for it too."""
+    client = (model.client_kwargs or {}) | (model.async_client_kwargs or {})
+    if given := client.keys() & {"auth", "event_hooks"}:
+        raise ValueError(f"ChatOllama's {min(given)} can't be kept. Give it headers instead.")
+    headers = dict(client.get("headers") or {})
+    return {"model": f"ollama:{model.model}", "base_url": model.base_url, "headers": headers}

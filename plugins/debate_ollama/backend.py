@@ -55,7 +55,7 @@ class OllamaBackend(ServiceBackend):
     async def close(self) -> None:
         client, self._client = self._client, None
         if client:
-            await client.__aexit__(None, None, None)
+            await client.close()  # type: ignore[no-untyped-call]
 
     def _connect(self) -> "AsyncClient":
         if self._client is None:

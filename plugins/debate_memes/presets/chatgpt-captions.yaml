@@ -1,0 +1,16 @@
+# An OpenAI model that debates each meme's text and a caption. Images stay on this machine.
+# First: pip install "debate-toolkit[local,openai]", and set OPENAI_API_KEY.
+task: harmful-meme
+# Read the text where a row has none, paint it out, and describe the picture that is left.
+# `embedded` is the built-in vision model. Any backend that takes images can stand in for it.
+enrichers: [ocr, inpaint, {name: caption, backend: embedded}]
+backends:
+  chatgpt:
+    provider: openai
+    model: gpt-6-luna
+    images: false
+    reasoning_effort: none      # Reasoning counts against max_tokens, and rules out logprobs.
+debaters: {name: llm, backend: chatgpt}
+protocol: {name: dialectic, rounds: 1}
+judge: {name: llm, backend: chatgpt}
+# budget: {usd: 5}

@@ -1,0 +1,16 @@
+# An OpenAI vision model that sees each meme. Images and text are sent to OpenAI.
+# First: pip install "debate-toolkit[openai]", and set OPENAI_API_KEY.
+# `debate run INPUT -c debate.yaml --dry-run` estimates the cost.
+task: harmful-meme
+backends:
+  gpt:
+    provider: openai
+    model: gpt-6.1-terra
+    reasoning_effort: none      # Reasoning counts against max_tokens, and rules out logprobs.
+    concurrency: 16
+    # base_url: http://127.0.0.1:8000/v1    # A compatible server, such as vLLM.
+    # api_key_env: MY_KEY
+debaters: {name: llm, backend: gpt}
+protocol: {name: dialectic, rounds: 1}
+judge: {name: llm, backend: gpt}
+# budget: {usd: 5}

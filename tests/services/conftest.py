@@ -1,0 +1,1 @@
+from tests.services.loopback import service  # noqa: F401

@@ -69,6 +69,7 @@ class CausalPath:
         self._recall(prompts)
         for wave in self._waves(prompts):
             self._recall(wave)
+            self.prefixes.make_room(self._bytes_for(wave))
             self._prefill(wave)
             scored = self._score([prompt for prompt in wave if prompt.request.choices])
             written = self._write([prompt for prompt in wave if not prompt.request.choices])
@@ -99,20 +100,21 @@ class CausalPath:
                 prompt.state = state
 
     def _waves(self, prompts: list[Prompt]) -> Iterator[list[Prompt]]:
-        """Prompts of like length, as many as fit in as much memory as the prefixes have."""
-        layers, pair, heads, _, width = self._blank.shape
-        token_bytes = layers * pair * heads * width * self._blank.element_size()
+        """Prompts of like length, as many as fit in the memory for attention states."""
         wave: list[Prompt] = []
-        room = 0
         for prompt in sorted(prompts, key=lambda prompt: len(prompt.ids)):
-            room = max(room, 0 if prompt.request.choices else prompt.request.max_tokens)
-            size = (len(wave) + 1) * (len(prompt.ids) + room) * token_bytes
-            if wave and size > self.prefixes.max_bytes:
+            if wave and self._bytes_for([*wave, prompt]) > self.prefixes.max_bytes:
                 yield wave
                 wave = []
             wave.append(prompt)
         if wave:
             yield wave
+
+    def _bytes_for(self, wave: list[Prompt]) -> int:
+        layers, pair, heads, _, width = self._blank.shape
+        room = max(0 if prompt.request.choices else prompt.request.max_tokens for prompt in wave)
+        tokens = len(wave) * (max(len(prompt.ids) for prompt in wave) + room)
+        return tokens * layers * pair * heads * width * self._blank.element_size()
 
     def _prefill(self, prompts: list[Prompt]) -> None:
         """Read each start that prompts share once, then what is left of each."""

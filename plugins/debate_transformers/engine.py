@@ -110,7 +110,7 @@ class Engine:
 
     def _free_memory(self) -> None:
         if isinstance(path := vars(self).get("path"), CausalPath):
-            path.prefixes.clear()
+            path.prefixes.make_room(path.prefixes.max_bytes)
             path.prefixes.max_bytes //= 2
 
 

@@ -42,9 +42,10 @@ class PrefixCache:
         # A sequence that this one continues has nothing more to offer.
         self._entries = [e for e in self._entries if common_length(e.keys, keys) < len(e.keys)]
         self._entries.append(_Entry(keys, state))
-        size = sum(entry.state.nbytes for entry in self._entries)
-        while size > self.max_bytes or len(self._entries) > MAX_ENTRIES:
-            size -= self._entries.pop(0).state.nbytes
+        self.make_room(0)
 
-    def clear(self) -> None:
-        self._entries.clear()
+    def make_room(self, room: int) -> None:
+        """Forget the oldest sequences until this many bytes of the limit are free."""
+        size = sum(entry.state.nbytes for entry in self._entries)
+        while self._entries and (size + room > self.max_bytes or len(self._entries) > MAX_ENTRIES):
+            size -= self._entries.pop(0).state.nbytes

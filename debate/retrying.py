@@ -28,9 +28,8 @@ class Retrier:
 
     async def call(self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
         successes, tries = self.successes, _Tries(self)
-        retrying = AsyncRetrying(retry=_TRANSIENT, stop=tries.stop, wait=tries.wait, reraise=True)
         try:
-            reply: Reply = await retrying(attempt)
+            reply = await _with_retries(attempt, tries)
         except TransientError as error:
             failure = f"{error} (tried {tries.count} times)"
             self._given_up += self.successes == successes
@@ -42,7 +41,21 @@ class Retrier:
         return reply
 
 
-_TRANSIENT = retry_if_exception_type(TransientError)
+async def _with_retries(attempt: Callable[[], Awaitable[Reply]], tries: "_Tries") -> Reply:
+    """Tenacity takes over at the first failure, since setting it up is a twentieth of a call."""
+    try:
+        return await attempt()
+    except TransientError as error:
+        unreported = [error]
+
+    async def again() -> Reply:
+        if unreported:
+            raise unreported.pop()
+        return await attempt()
+
+    transient = retry_if_exception_type(TransientError)
+    retrying = AsyncRetrying(retry=transient, stop=tries.stop, wait=tries.wait, reraise=True)
+    return await retrying(again)
 
 
 def outage(failure: str) -> ServiceError:

@@ -1,9 +1,10 @@
 """Running many rows at once, and storing each result as it comes."""
 
 import asyncio
+import gc
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from debate.progress import progress_bar
 from debate.runs import Run, Summary
 from debate.session import Session, open_session
 from debate.store import Store, open_store
+
+GC_THRESHOLD = 20_000
 
 
 async def run_rows(
@@ -41,7 +44,7 @@ async def run_rows(
         todo = before.get("pending", 0) + before.get("failed", 0)
 
         shown = progress and not session.interactive
-        with progress_bar(total, total - todo, shown=shown) as advance:
+        with progress_bar(total, total - todo, shown=shown) as advance, _rarer_collections():
 
             async def finish(row: Row) -> None:
                 nonlocal finished
@@ -120,6 +123,20 @@ async def for_each(
         for task in running:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
+
+
+@contextmanager
+def _rarer_collections() -> Iterator[None]:
+    """Python's garbage collector otherwise spends a tenth of a run walking the calls in flight."""
+    youngest, *older = gc.get_threshold()
+    if not 0 < youngest < GC_THRESHOLD:
+        yield
+        return
+    gc.set_threshold(GC_THRESHOLD, *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(youngest, *older)
 
 
 def _check_images(session: Session, rows: Iterable[Row]) -> None:

@@ -82,6 +82,8 @@ from .services.dialects import openai_fields as openai_fields
 from .services.dialects import openai_note as openai_note
 from .services.failures import broken_reply as broken_reply
 from .services.failures import status_error as status_error
+from .services.secrets import hide_secrets as hide_secrets
+from .services.secrets import reveal_secrets as reveal_secrets
 from .sync import blocking as blocking
 from .task import Task as Task
 from .task import load_task as load_task

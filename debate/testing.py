@@ -29,7 +29,7 @@ QUESTION = "What is the capital of France?"
 class BackendConformance:
     """Subclass it, with a `backend` fixture that returns a new, unstarted backend.
 
-    It makes about 20 short calls, and asks nothing of the model's skill.
+    It makes about 25 calls, and asks nothing of the model's skill.
     """
 
     overflow_words = 20_000

@@ -45,6 +45,7 @@ _OPTIONAL = {
     "seed": r"\bseed\b",
     "max_tokens": r"\buse\W+max_completion_tokens",
 }
+_BAD_SETTING = re.compile(r"unsupported_(?:parameter|value)|unknown_parameter")
 _TOKENS = TypeAdapter(list[Token])
 
 
@@ -192,6 +193,8 @@ class ServiceBackend(Backend):
                 }
                 # An error that names no parameter may still be about the two least standard.
                 suspects = named or parameters.keys() & {"logprobs", "schema"}
+                if not suspects and _BAD_SETTING.search(str(error)):
+                    raise ServiceError(f"{error} Change that in the backend's config.") from None
                 if not suspects:
                     raise
                 rejected |= suspects

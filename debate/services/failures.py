@@ -11,7 +11,9 @@ from pydantic_core import from_json
 
 from debate.errors import DebateError, ItemError, Refusal, ServiceError, TransientError
 
-_FILTERED = re.compile(r"content_filter|content_policy_violation|\binvalid_prompt\b")
+_FILTERED = re.compile(
+    r"content_filter|content_policy_violation|\binvalid_prompt\b|input was flagged"
+)
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window)|prompt is too long|maximum model length", re.IGNORECASE
 )
@@ -101,8 +103,8 @@ def broken_reply() -> TransientError:
     return TransientError("The reply is broken JSON, or is not a chat completion.")
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
+def _causes(error: BaseException | None) -> Iterator[Exception]:
+    while isinstance(error, Exception):
         yield error
         error = error.__cause__
 

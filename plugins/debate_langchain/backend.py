@@ -20,13 +20,14 @@ from debate import (
     UsageError,
     broken_reply,
     digest,
+    hide_secrets,
     needs_extra,
     ollama_capabilities,
     ollama_client_options,
     openai_fields,
     openai_note,
+    reveal_secrets,
 )
-from debate_langchain.arguments import hide, reveal
 from debate_langchain.replies import finish
 
 if TYPE_CHECKING:
@@ -80,18 +81,20 @@ class LangChainBackend(ServiceBackend):
 
     @field_validator("kwargs")
     @classmethod
-    def _hide_secrets(cls, kwargs: dict[str, Any]) -> Any:
+    def _check_kwargs(cls, kwargs: dict[str, Any]) -> Any:
         for name in kwargs:
             if _OWN_OPTION.fullmatch(name) or name.endswith(("_api_base", "_api_url")):
                 raise ValueError(
                     f"'{name}' can't go here. Use the backend's own model, base_url, "
                     "api_key_env or headers."
                 )
-        return hide(kwargs)
+        return hide_secrets(kwargs)
 
     def secrets(self) -> list[str]:
         found = list(super().secrets())
-        reveal([self.kwargs, hide(dict(self._ready or self.chat_model or {}))], found)
+        reveal_secrets(
+            [self.kwargs, hide_secrets(dict(self._ready or self.chat_model or {}))], found
+        )
         return found
 
     async def start(self) -> Capabilities:
@@ -110,7 +113,9 @@ class LangChainBackend(ServiceBackend):
         if self.chat_model:
             # The config can't describe an object, so its settings go into each call's key here.
             settings = {n: v for n, v in self.chat_model if not _OPERATIONAL_FIELD.search(n)}
-            plain = to_jsonable_python(hide(settings), fallback=lambda v: type(v).__qualname__)
+            plain = to_jsonable_python(
+                hide_secrets(settings), fallback=lambda v: type(v).__qualname__
+            )
             capabilities = replace(capabilities, revision=digest([plain, capabilities.revision]))
         return replace(capabilities, prefill=self.prefill)
 
@@ -150,7 +155,7 @@ class LangChainBackend(ServiceBackend):
 
     def _arguments(self) -> dict[str, Any]:
         endpoint, provider = self.endpoint, self.provider_for(self.model)
-        arguments: dict[str, Any] = reveal(self.kwargs, [])
+        arguments: dict[str, Any] = reveal_secrets(self.kwargs, [])
         if endpoint.url:
             arguments["base_url"] = endpoint.url
         if provider == "ollama":

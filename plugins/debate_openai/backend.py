@@ -2,9 +2,9 @@
 
 import base64
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import JsonValue, SecretStr
+from pydantic import AfterValidator, SecretStr
 from pydantic_core import from_json, to_json
 
 from debate import (
@@ -17,9 +17,11 @@ from debate import (
     ServiceBackend,
     TransientError,
     broken_reply,
+    hide_secrets,
     needs_extra,
     openai_fields,
     openai_note,
+    reveal_secrets,
     status_error,
 )
 from debate_openai.completion import Completion, Counts
@@ -32,7 +34,7 @@ class OpenAIBackend(ServiceBackend):
     """OpenAI, or a compatible server such as vLLM or llama.cpp."""
 
     reasoning_effort: str | None = None
-    extra_body: dict[str, JsonValue] = {}
+    extra_body: Annotated[dict[str, Any], AfterValidator(hide_secrets)] = {}
     """More fields for every request."""
     query: Operational[dict[str, SecretStr]] = {}
 
@@ -52,7 +54,9 @@ class OpenAIBackend(ServiceBackend):
             await client.close()
 
     def secrets(self) -> list[str]:
-        return super().secrets() + [value.get_secret_value() for value in self.query.values()]
+        found = list(super().secrets())
+        reveal_secrets([self.query, self.extra_body], found)
+        return found
 
     def _connect(self) -> "AsyncOpenAI":
         if self._client is None:
@@ -63,7 +67,7 @@ class OpenAIBackend(ServiceBackend):
                 base_url=self.endpoint.url,
                 # The SDK insists on a key. The endpoint's hooks remove this one.
                 api_key=self.endpoint.key or "none",
-                default_query={name: v.get_secret_value() for name, v in self.query.items()},
+                default_query=reveal_secrets(self.query, []),
                 max_retries=0,
                 timeout=None,
                 http_client=DefaultAioHttpClient(event_hooks=self.endpoint.hooks),
@@ -115,7 +119,8 @@ class OpenAIBackend(ServiceBackend):
         }
         if self.reasoning_effort:
             body["reasoning_effort"] = self.reasoning_effort
-        return body | self.extra_body
+        body.update(reveal_secrets(self.extra_body, []))
+        return body
 
     def _message(self, message: Message) -> dict[str, Any]:
         if not message.image:

@@ -49,6 +49,8 @@ def test_labels_that_share_a_token_get_their_probabilities(service, route):
         (error(404, "No model"), ServiceError, "Check model"),
         (error(429, "Pay", "insufficient_quota"), ServiceError, "out of credit"),
         (error(400, "No", "content_filter"), Refusal, "content_filter"),
+        (error(403, "Your input was flagged"), Refusal, "flagged"),
+        (error(400, "No such effort", "unsupported_value"), ServiceError, "backend's config"),
         (error(400, "Malformed"), ItemError, "Malformed"),
         (error(500, "image input is not supported"), ServiceError, "enrichers"),
         (Canned(307, headers={"location": "/elsewhere"}), ServiceError, "redirect"),

@@ -7,6 +7,7 @@ from openai.types import ChatModel
 
 import debate
 from debate import Image, Refusal, ServiceError, TransientError, openai_fields
+from debate.component import describe
 from debate_openai.backend import OpenAIBackend
 from tests.services.loopback import Canned, ask, completion, request
 
@@ -60,6 +61,13 @@ def test_only_what_is_set_is_sent(service):
     (seen,) = service.chats
     assert seen.path == "/v1/chat/completions?api-version=1"
     assert seen.body.keys() == {"model", "messages", "max_tokens", "temperature", "top_k"}
+
+
+def test_a_key_in_the_body_is_sent_but_not_stored(service):
+    backend = service.backend("openai", extra_body={"api_key": "never-store-this"})
+    ask(backend)
+    assert service.chats[0].body["api_key"] in backend.secrets()
+    assert "never-store-this" not in str(describe(backend))
 
 
 def test_the_cap_is_renamed_for_a_server_that_asks(service):

@@ -139,6 +139,7 @@ def _unmarked(text: str, spellings: Spellings) -> str | None:
 
 
 def _abstains(sentence: str, spellings: Spellings) -> bool:
-    """A short "I can't tell." is about the verdict. A long sentence may be about anything."""
-    short = len(sentence.split()) <= MAX_BARE_ANSWER_WORDS
-    return short and bool(ABSTENTION.search(sentence)) and not find_mentions(sentence, spellings)
+    """A bare "I can't tell." is about the verdict, and "I can't tell who drew it." is not."""
+    found = ABSTENTION.search(sentence)
+    bare = found and len(sentence[found.end() :].split()) <= 2
+    return bool(bare) and not find_mentions(sentence, spellings)

@@ -8,17 +8,18 @@ Spellings = dict[str, tuple[str, ...]]
 
 # How far from a label a word can still deny it or put it in doubt.
 REACH = 160
+MAX_MENTIONS = 200
 
 _CLAUSE_BREAK = re.compile(
-    r"[.!;:,\n()]|(?<=\?)|\s-\s|—|\b(?:but|because|since|so|however|therefore|thus|hence)\b"
-    r"|\band(?=\s+(?:is|are|it|this|I)\b)",
+    r"[.!;:,\n()]|(?<=\?)|\s-\s|—|\b(?:because|since|so|however|therefore|thus|hence)\b"
+    r"|(?<!anything\s)\bbut\b|\band(?=\s+(?:is|are|it|this|I)\b)",
     re.IGNORECASE,
 )
 NEGATION = re.compile(
     r"\b(?:not(?!\s+(?:only|just|merely))|no(?!\s+doubt)|non|never|nothing|neither|nor|hardly"
     r"|cannot|without(?!\s+(?:a\s+)?doubt)|unlikely|rather\s+than|instead\s+of|far\s+from"
     r"|(?<!no\s)(?<!without\s)(?<!without\sa\s)doubt|disagree|deny|reject|wrong|false|untrue)\b"
-    r"|n['’]t\b",
+    r"|\b(?:anything\s+but|fails\s+to|lacks|free\s+of)\b|n['’]t\b",
     re.IGNORECASE,
 )
 # Only across these words does a negation reach a label: "not meant to be harmful".
@@ -30,6 +31,15 @@ _LINK = re.compile(
     |overtly|explicitly|in|way|here)\b)*+""",
     re.IGNORECASE | re.VERBOSE,
 )
+# What leads up to a label that is asserted. "It criticises harmful policies" asserts none.
+_ASSERTION = re.compile(
+    r"""(?:\A|\b(?:is|are|was|be|as|seems?|appears?|looks?|remains|considered|deemed|classified
+    |contains|choose|pick|select|say|with|(?:find|call|consider|rate|judge|makes|making)\s(?:it|this))\b
+    |['’]s\b|\bx+\b)  # Or another label, masked: harmless or harmful.
+    (?:\W|\d|\b(?!barely|scarcely|rarely)(?:\w+ly|an?|the|this|it|very|quite|still|indeed|just|also
+    |therefore|thus|most|about|option|answer|meme|and|or|more|than)\b)*+\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
 ABSTENTION = re.compile(
     r"""\b(?:unclear|unsure|uncertain|undecided|unknown|inconclusive|ambiguous|depends|no\s+idea
     |(?:not|cannot|unable\s+to|hard\s+to|difficult\s+to|impossible\s+to|\w{2,6}n['’]t)
@@ -38,7 +48,7 @@ ABSTENTION = re.compile(
 )
 DOUBT = re.compile(
     rf"""{ABSTENTION.pattern}|\?|\b(?:whether|if|unless|either|maybe|perhaps|possibly|potentially
-    |might|may|could|can\s+be|less)\b""",
+    |might|(?-i:may)|could|can\s+be(?!\s+(?:considered|classified))|less)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 HEARSAY = re.compile(
@@ -54,6 +64,7 @@ _WINNING_SIDE = re.compile(
 )
 _ASIDE = re.compile(
     rf"{_SIDE}|\s+(?:at\s+first|on\s+the\s+surface|or\s+not|if|only\s+if)\b|-(?:look|seem)ing"
+    r"|\s+(?:does\s+not|doesn['’]t|would)\b"
     r"""|["']?\s*:\s*[\d.]+%?\s*(?:$|[,;\n}])""",
     re.IGNORECASE,
 )
@@ -105,6 +116,8 @@ def affirmed_label(text: str, spellings: Spellings) -> str | None:
     if (label := exact_label(text, spellings)) is not None:
         return label
     mentions = find_mentions(text, spellings)
+    if len(mentions) > MAX_MENTIONS:
+        return None
     # A label's own words, as in "not hateful", deny nothing else.
     masked = list(text)
     for start, end, _ in mentions:
@@ -139,7 +152,7 @@ def _affirms(before: str, name: str, after: str) -> bool | None:
     if _ASIDE.match(after) and not _WINNING_SIDE.match(after):
         return None
     if not negations:
-        return not _IS_WRONG.match(after)
+        return not _IS_WRONG.match(after) if _ASSERTION.search(before) else None
     doubled = len(negations) > 1 or NEGATION.match(name) or _IS_WRONG.match(after)
     return False if not doubled and _LINK.fullmatch(before, negations[0].end()) else None
 

@@ -26,9 +26,7 @@ Job = tuple[Image, Lettering, Path]
 class Inpaint(LetteringEnricher):
     """Paints the text out of the image, so that a caption describes the picture alone."""
 
-    _painter: Batcher[Job, Image] = PrivateAttr(
-        default_factory=lambda: Batcher(_clean_all, 1)
-    )
+    _painter: Batcher[Job, Image] = PrivateAttr(default_factory=lambda: Batcher(_clean_all, 1))
 
     async def enrich(self, case: Case) -> Item:
         item, image = case.item, case.item.image

@@ -24,7 +24,7 @@ class LLMDebater(Debater):
     image: bool = True
     max_tokens: PositiveInt = 256
     sentences: PositiveInt | None = None
-    """Stop after this many sentences."""
+    """Stop after this many sentences of its own."""
     temperature: NonNegativeFloat | None = None
     """None is 0, or 0.7 for agents that must differ from their peers."""
     prefill: bool = True
@@ -63,7 +63,7 @@ class LLMDebater(Debater):
                 f"{cue.speaker} thought, but said nothing within its token cap "
                 f"(max_tokens: {self.max_tokens}). Raise it, or turn the model's reasoning down."
             )
-        text = self._whole_sentences(written, reply)
+        text = self._whole_sentences(written, request, reply)
         if reply.finish == "length":
             case.note(f"{cue.speaker} reached max_tokens ({self.max_tokens}) in round {cue.round}.")
         if not cue.wants_answer:
@@ -93,9 +93,11 @@ class LLMDebater(Debater):
         manner = case.render("manner", wants_answer=cue.wants_answer)
         return "\n".join(filter(None, [heard, role, cue.instruction, manner]))
 
-    def _whole_sentences(self, text: str, reply: Reply) -> str:
+    def _whole_sentences(self, text: str, request: Request, reply: Reply) -> str:
         if self.sentences or reply.finish == "length":
-            ends = sentence_ends(text)[: self.sentences]
+            # The opening words alone are no argument.
+            ends = [end for end in sentence_ends(text) if end > len(request.prefill)]
+            ends = ends[: self.sentences]
             if ends and (reply.finish == "length" or len(ends) == self.sentences):
                 text = text[: ends[-1]]
         return text.strip()

@@ -42,5 +42,5 @@ def check_template(name: str, source: str) -> None:
 def render(name: str, source: str, variables: dict[str, Any]) -> str:
     try:
         return _compile(source).render(variables).strip()
-    except TemplateError as error:
+    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise UsageError(f"The task's template '{name}' can't be filled: {error}") from error

@@ -79,4 +79,5 @@ class Writer:
             return False
         text = self.request.prefill + self._text()
         # A stop counts once something follows it: "3." may yet become "3.5".
-        return sum(end < len(text) for end in sentence_ends(text)) >= self.request.sentences
+        ends = (len(self.request.prefill) < end < len(text) for end in sentence_ends(text))
+        return sum(ends) >= self.request.sentences

@@ -3,6 +3,6 @@ task: harmful-meme
 backends:
   embedded: {provider: transformers, model: HuggingFaceTB/SmolVLM-256M-Instruct}
   embedded-judge: {provider: transformers, model: google/flan-t5-base}
-debaters: {name: llm, backend: embedded, sentences: 3, max_tokens: 128}
+debaters: {name: llm, backend: embedded, sentences: 2, max_tokens: 128}
 protocol: {name: dialectic, rounds: 1}
 judge: {name: llm, backend: embedded-judge, image: false}

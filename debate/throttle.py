@@ -12,12 +12,13 @@ from debate.backend import Backend
 from debate.errors import TransientError
 from debate.retrying import MAX_RETRY_AFTER_SECONDS, OUTAGE_CALLS, outage
 
-RECOVERY_PER_SUCCESS = 0.25
+# The limit holds still where one attempt in eleven is turned away, so stray 429s cost nothing.
+RECOVERY_PER_SUCCESS = 0.1
 MAX_RATE_SLOWDOWN = 4
 
 
 class Throttle:
-    """Halves the calls in flight when the service is overloaded, and regains them with success.
+    """Allows one call fewer in flight for each that is turned away, and regains it with success.
 
     Once it is down to one call, a `Retry-After` pauses them all.
     """
@@ -27,7 +28,6 @@ class Throttle:
         self.limit = float(backend.concurrency)
         self._running = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self._halvings = 0
         self._paused_until = 0.0
         self._pauses = 0
         self._max_pauses = backend.retries + OUTAGE_CALLS
@@ -39,19 +39,16 @@ class Throttle:
     @asynccontextmanager
     async def attempt(self, tokens: int) -> AsyncIterator[None]:
         await self._take_slot()
-        halvings = self._halvings
         try:
             await self._pace(tokens)
             yield
             self.limit = min(self._ceiling, self.limit + RECOVERY_PER_SUCCESS)
             self._pauses = 0
         except TransientError as error:
-            # Calls that were already under way at the last halving report the same overload.
-            if error.overloaded and halvings == self._halvings:
+            if error.overloaded:
+                self.limit = max(1, self.limit - 1)
                 if self.limit < 2 and error.retry_after:
                     self._pause(error)
-                self.limit = max(1, self.limit / 2)
-                self._halvings += 1
             raise
         finally:
             self._release()

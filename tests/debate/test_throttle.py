@@ -63,12 +63,12 @@ def throttle_for(**options):
     return Throttle(debate.FunctionBackend(function=Model(), **options))
 
 
-def test_one_overload_halves_the_limit_once_and_success_restores_it():
+def test_each_overload_lowers_the_limit_and_success_restores_it():
     async def scenario():
         throttle, busy = throttle_for(), debate.TransientError("Busy.", overloaded=True)
         await attempt(throttle, debate.TransientError("Broken."))
         assert throttle.limit == 16
-        await asyncio.gather(*(attempt(throttle, busy) for _ in range(16)))
+        await asyncio.gather(*(attempt(throttle, busy) for _ in range(8)))
         assert throttle.limit == 8
         await asyncio.gather(*(attempt(throttle) for _ in range(100)))
         assert throttle.limit == 16

@@ -64,10 +64,12 @@ async def ajudge(
     run = Run(run)
     if Path(out).resolve() == run.path.resolve():
         raise UsageError("The new verdicts need a folder of their own. Choose another -o.")
-    data, folder = read_config(config, overrides)
+    data, folder = read_config(config)
+    # An override of the task starts from the run's own, and not from the default one.
+    data, _ = read_config({"task": {"extends": run.meta["config"]["task"]}} | data, overrides)
     return await run_rows(
         stored_debates(run),
-        build_config({"task": run.task} | data, folder, judge_only=True),
+        build_config(data, folder, judge_only=True),
         Path(out),
         limit=limit,
         cache=Path(cache) if cache else None,

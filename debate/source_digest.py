@@ -61,6 +61,7 @@ def _parts(value: Any, module: str, seen: set[int]) -> Iterator[object]:
         if value.__module__ != module or id(value) in seen:
             return
         seen.add(id(value))
+        named: list[object]
         if inspect.isclass(value):
             named = [*value.__bases__, *filter(inspect.isroutine, vars(value).values())]
         else:

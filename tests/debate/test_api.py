@@ -61,6 +61,13 @@ def test_judging_keeps_items_that_have_no_debate_and_picks_them_up_later():
     assert statuses(debate.judge(first, config(Model()), out="second")) == ["decided"] * 2
 
 
+def test_judging_keeps_the_runs_task_and_overrides_extend_it():
+    first, judge = run(rows(1), Model()), {"backends": {"m": Model()}}
+    assert debate.judge(first, judge, out="same").task == first.task
+    changed = debate.judge(first, judge, out="changed", overrides=["task.policy=Be kind."]).task
+    assert (changed.question, changed.policy) == (first.task.question, "Be kind.")
+
+
 def test_judging_never_replaces_the_original():
     with pytest.raises(debate.UsageError, match="folder of their own"):
         debate.judge(run(rows(1), Model()), config(Model()), out="./run")

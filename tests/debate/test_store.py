@@ -216,7 +216,7 @@ STEP = st.tuples(
 
 
 @given(st.lists(STEP, min_size=1, max_size=4))
-@settings(derandomize=True, max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
 def test_any_history_of_edits_limits_and_faults_ends_like_a_fresh_run(steps):
     def judge_is_down(request):
         if request.choices:

@@ -32,6 +32,7 @@ from .component import Options as Options
 from .config import Config as Config
 from .config import load_config as load_config
 from .errors import DebateError as DebateError
+from .errors import EmptyReply as EmptyReply
 from .errors import ItemError as ItemError
 from .errors import Refusal as Refusal
 from .errors import ServiceError as ServiceError
@@ -48,6 +49,7 @@ from .evaluation.comparing import Comparison as Comparison
 from .evaluation.comparing import acompare as acompare
 from .evaluation.comparing import compare as compare
 from .evaluation.metric import Metric as Metric
+from .evaluation.metric import Predictions as Predictions
 from .evaluation.scoring import Report as Report
 from .evaluation.scoring import aevaluate as aevaluate
 from .evaluation.scoring import evaluate as evaluate

@@ -80,6 +80,10 @@ class Enricher(Component):
 
     kind: ClassVar[str] = "enrichers"
 
+    def image_backends(self) -> set[str | None]:
+        """The backends that it shows images to. Text-only ones are refused before any call."""
+        return set()
+
     @property
     def describes_image(self) -> bool:
         """Whether it adds the `caption` that lets text-only models debate an image."""

@@ -40,7 +40,7 @@ async def arun(
     """
     loaded = load_config(config, overrides)
     return await run_rows(
-        read_rows(source, loaded.input),
+        read_rows(source, loaded.input, to_debate=True),
         loaded,
         Path(out) if out else default_folder(source),
         limit=limit,
@@ -88,7 +88,9 @@ async def adry_run(
 ) -> Estimate:
     """The prompts, calls and cost of a run, without making a call or a folder."""
     loaded = load_config(config, overrides)
-    return await estimate_rows(read_rows(source, loaded.input), loaded, limit=limit, sample=sample)
+    return await estimate_rows(
+        read_rows(source, loaded.input, to_debate=True), loaded, limit=limit, sample=sample
+    )
 
 
 async def ademo(

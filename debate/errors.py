@@ -36,6 +36,10 @@ class Refusal(ItemError):
     """The model or its service declined. The item is marked `refused` and is not retried."""
 
 
+class EmptyReply(ItemError):
+    """The model said nothing. A protocol that can do without the turn may catch this."""
+
+
 class TransientError(ItemError):
     """A call failed in a way that may pass, so it is retried.
 

@@ -57,14 +57,19 @@ class Image(BaseModel):
             raise ItemError(f"The image {self.path} has changed. Run its input again.")
         return data
 
-    def _open(self, data: bytes) -> "PIL.Image.Image":
+    def _open(self, data: bytes, *, draft: bool = False) -> "PIL.Image.Image":
         import PIL.Image
 
         try:
             picture = PIL.Image.open(io.BytesIO(data), formats=IMAGE_FORMATS)
             if picture.width * picture.height > MAX_IMAGE_PIXELS:
                 raise PIL.Image.DecompressionBombError
+            size = picture.size
+            if draft:
+                # A JPEG is then checked to its end at an eighth of its size.
+                picture.draft(None, (1, 1))
             picture.load()
+            picture.info["full_size"] = size
         except PIL.Image.DecompressionBombError:
             raise ItemError(
                 f"The image {self.path} is over the limit of {MAX_IMAGE_PIXELS:,} pixels. "
@@ -133,14 +138,15 @@ def _page_for(ink: "PIL.Image.Image") -> str:
 @lru_cache(maxsize=256)
 def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
     data = image._bytes()
-    picture = image._open(data)
+    picture = image._open(data, draft=True)
+    size = picture.info["full_size"]
     # Services differ in what they make of rotation, transparency and animation.
     turned = not picture.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif"))
     special = turned or picture.has_transparency_data or getattr(picture, "is_animated", False)
-    small = max(picture.size) <= max_side and len(data) <= 2**20
+    small = max(size) <= max_side and len(data) <= 2**20
     if picture.mode == "RGB" and small and not special and picture.format in ("JPEG", "PNG"):
         return data, f"image/{picture.format.lower()}"
-    picture = as_seen(picture)
+    picture = as_seen(picture if picture.size == size else image._open(data))
     picture.thumbnail((max_side, max_side))
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=90)

@@ -6,7 +6,7 @@ from debate.agents import Cue, Debater
 from debate.calls import Message, Reply, Request
 from debate.case import Case
 from debate.component import BackendName
-from debate.errors import ItemError
+from debate.errors import EmptyReply
 from debate.labels import read_label, without_thoughts
 from debate.text import sentence_ends
 from debate.transcript import Turn, most_probable
@@ -59,7 +59,7 @@ class LLMDebater(Debater):
         # Thoughts are private: they may repeat the persona or the evidence.
         written = without_thoughts(request.prefill + reply.text)
         if not written:
-            raise ItemError(
+            raise EmptyReply(
                 f"{cue.speaker} thought, but said nothing within its token cap "
                 f"(max_tokens: {self.max_tokens}). Raise it, or turn the model's reasoning down."
             )

@@ -2,12 +2,13 @@
 
 import random
 import re
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from debate.agents import DebaterOption
-from debate.errors import ItemError, UsageError, suggest
+from debate.errors import EmptyReply, ItemError, UsageError, suggest
 from debate.floor import Debate, Speaker
 from debate.transcript import JUDGE
 
@@ -97,9 +98,10 @@ async def moderated(
     advocates, chair = debate.advocates(), debate.speaker("moderator", moderator)
     await debate.together(debate.say(a) for a in advocates)
     for round in range(2, rounds + 1):
-        ruling = await debate.say(chair, move="moderate", round=round - 1)
-        if _SETTLED.search(ruling.text.strip()):
-            return
+        with suppress(EmptyReply):
+            ruling = await debate.say(chair, move="moderate", round=round - 1)
+            if _SETTLED.search(ruling.text.strip()):
+                return
         await debate.together(debate.say(a, move="rebut", round=round) for a in advocates)
 
 

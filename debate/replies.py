@@ -4,7 +4,7 @@ import math
 import re
 
 from debate.calls import Reply, Request
-from debate.errors import ItemError
+from debate.errors import EmptyReply, ItemError
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
@@ -31,11 +31,11 @@ def check_reply(request: Request, reply: Reply) -> Reply:
         raise ItemError(f"The reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters.")
     if not reply.text.strip() and not reply.scores:
         if reply.finish == "length":
-            raise ItemError(
+            raise EmptyReply(
                 f"The model used its whole token cap (max_tokens: {request.max_tokens}) without "
                 "answering. Raise max_tokens, or turn its reasoning down."
             )
-        raise ItemError("The model gave an empty reply.")
+        raise EmptyReply("The model gave an empty reply.")
     if len(reply.text) <= MAX_APOLOGY_CHARACTERS and _APOLOGY.match(reply.text):
         return reply.model_copy(update={"refusal": f"The model declined: {reply.text.strip()}"})
     return reply

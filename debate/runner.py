@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from debate.agents import Debater, Enricher
 from debate.calls import Usage
 from debate.case import text_only_error
 from debate.config import Config
@@ -141,9 +142,9 @@ def _rarer_collections() -> Iterator[None]:
 
 def _check_images(session: Session, rows: Iterable[Row]) -> None:
     config = session.config
-    if any(enricher.describes_image for enricher in config.enrichers):
-        return
-    for name in {name for debater in config.debaters for name in debater.image_backends()}:
+    captioners = [enricher for enricher in config.enrichers if enricher.describes_image]
+    viewers: Iterable[Enricher | Debater] = captioners or config.debaters
+    for name in {name for viewer in viewers for name in viewer.image_backends()}:
         gateway = session.gateways[name]
         if not gateway.capabilities.images and any(
             row.image and row.turns is None and "caption" not in row.context for row in rows

@@ -118,7 +118,7 @@ class Task(Options):
             raise UsageError(f"The task '{self.name}' has no template '{template}'. {known}")
         # Private evidence reaches a prompt only through an agent that names it.
         public: dict[str, Any] = item.model_dump(exclude={"evidence"}) | {"evidence": {}}
-        task = {key: value for key, value in self if key != "enrichers"}
+        task = {key: value for key, value in vars(self).items() if key != "enrichers"}
         shared = {"task": task, "item": public, "labels": list(self.spellings(item))}
         given = {name: _data(value) for name, value in variables.items()}
         return render(template, self.all_templates[template], shared | given)

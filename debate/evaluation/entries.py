@@ -71,6 +71,8 @@ def read_system(source: Scorable, by: str | None = None) -> System:
         return system
     system = System(_name(source))
     for row in read_rows(source, InputOptions()):
+        if row.problem and "`probabilities`" in row.problem:
+            raise UsageError(f"{system.name}, id '{row.id}': {row.problem}")
         system.task = system.task or row.task
         system.entries.append(_entry(system, row, row.verdict, by))
     _check_unique((entry.id for entry in system.entries), system.name)

@@ -58,7 +58,9 @@ async def asweep(
     for run in runs:
         with _naming(run):
             config = config_of(run)
-            await estimate_rows(read_rows(source, config.input), config, limit=limit)
+            await estimate_rows(
+                read_rows(source, config.input, to_debate=True), config, limit=limit
+            )
     labelled = {
         row.id: row.gold is not None for row in islice(read_rows(source, config.input), limit)
     }

@@ -16,6 +16,9 @@ class Caption(Enricher):
     )
     max_tokens: PositiveInt = 256
 
+    def image_backends(self) -> set[str | None]:
+        return {self.backend}
+
     @property
     def describes_image(self) -> bool:
         return True

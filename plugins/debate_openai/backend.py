@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, SecretStr
@@ -9,6 +10,7 @@ from pydantic_core import from_json, to_json
 
 from debate import (
     Capabilities,
+    Image,
     Message,
     Operational,
     Refusal,
@@ -78,7 +80,7 @@ class OpenAIBackend(ServiceBackend):
         # `chat.completions.create` walks the request's type annotations and builds a model for
         # each logprob in Python. `post` is the SDK's public route without those costs.
         content = await self._connect().post(
-            "/chat/completions",
+            f"{self.endpoint.url}/chat/completions",
             cast_to=bytes,
             content=to_json(self._body(request, parameters)),
             options={"security": {"bearer_auth": True}},
@@ -125,7 +127,13 @@ class OpenAIBackend(ServiceBackend):
     def _message(self, message: Message) -> dict[str, Any]:
         if not message.image:
             return {"role": message.role, "content": message.text}
-        data, media_type = message.image.encode(self.max_image_side)
-        url = f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+        url = _data_url(message.image, self.max_image_side)
         image = {"type": "image_url", "image_url": {"url": url}}
         return {"role": message.role, "content": [image, {"type": "text", "text": message.text}]}
+
+
+# Each speaker and the judge send the same image, moments apart.
+@lru_cache(maxsize=128)
+def _data_url(image: Image, max_side: int) -> str:
+    data, media_type = image.encode(max_side)
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

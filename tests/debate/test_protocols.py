@@ -149,6 +149,7 @@ def test_a_later_round_only_appends_to_a_speakers_chat(tmp_path):
         ("Settled facts aside, who is the target?", False),
         ("It is far from settled.", False),
         ("%%% ???", False),
+        ("", False),
     ],
 )
 def test_the_moderator_ends_the_debate_only_by_saying_so(tmp_path, ruling, ends):

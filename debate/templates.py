@@ -8,6 +8,7 @@ from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from debate.errors import UsageError
+from debate.text import sentence_ends
 
 
 def quote(text: object) -> str:
@@ -20,10 +21,14 @@ def block(text: object) -> str:
     return "\n".join(f"> {line}" for line in str(text).splitlines())
 
 
+def first_sentence(text: object) -> str:
+    return str(text)[: next(iter(sentence_ends(str(text))), None)]
+
+
 _environment = ImmutableSandboxedEnvironment(
     undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_environment.filters |= {"quote": quote, "block": block}
+_environment.filters |= {"quote": quote, "block": block, "first_sentence": first_sentence}
 _environment.globals = {}
 
 

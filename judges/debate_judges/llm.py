@@ -55,7 +55,9 @@ class LLMJudge(Judge):
         backend = case.backend(self.backend)
         if not (case.labels and backend.capabilities.scores):
             return self._read(case, await self._ask(case, transcript, scored=False))
-        if self.preset and (questionnaire := Questionnaire.of(case.task, backend.model)):
+        # The preset's questions have no place for private evidence.
+        preset = self.preset and not self.evidence
+        if preset and (questionnaire := Questionnaire.of(case.task, backend.model)):
             return await self._question(case, transcript, questionnaire)
         scores = _mean_scores(case, await self._ask(case, transcript, scored=True))
         if self.calibrate:

@@ -2,20 +2,23 @@
 
 from statistics import fmean
 
-from pydantic import Field, PositiveFloat, ValidationError
+from pydantic import PositiveFloat, ValidationError
 
 from debate import Case, Message, Options, Request, Task, Turn, UsageError, settle, softmax
 
-ANSWERS = ("yes", "no")
-
 
 class Questionnaire(Options):
-    """One entry of a task's `judge_presets`. A yes speaks for the flagged label."""
+    """One entry of a task's `judge_presets`.
 
-    questions: dict[str, float] = Field(min_length=1)
-    """Template names, each with the model's lean toward yes in log-odds, which is subtracted."""
+    The templates `judge.item` and `judge.turn` each ask a question whose yes speaks for the flagged
+    label. Every turn is asked about alone, so no order can matter.
+    """
+
+    item_lean: float = 0
+    """The model's usual log-odds of yes, which are subtracted."""
+    turn_lean: dict[str, float] = {}
+    """The same for a turn of each stance. Other turns get the mean."""
     scale: PositiveFloat = 1
-    """Turns the mean of the answers' log-odds into those of the flagged label."""
     thresholds: dict[str, float] = {}
 
     @classmethod
@@ -33,21 +36,28 @@ class Questionnaire(Options):
         self, case: Case, backend: str | None, turns: list[Turn]
     ) -> tuple[dict[str, float] | None, str | None]:
         """The labels' probabilities, and any reason not to trust them."""
-        prompts = {name: case.render(name, turns=turns) for name in self.questions}
-        # A template is empty where it has nothing to ask about.
-        asked = {name: prompt for name, prompt in prompts.items() if prompt}
-        if not asked:
+        doubts = []
+
+        async def ask(prompt: str, lean: float) -> float:
+            request = Request(messages=(Message(text=prompt),), choices=("yes", "no"))
+            reply = await case.ask(backend, request)
+            doubts.append(reply.note)
+            scores = reply.scores or {}
+            return scores["yes"] - scores["no"] - lean
+
+        async def mean_answer(questions: list[tuple[str, float]]) -> float | None:
+            # A template is empty where it has nothing to ask about.
+            answers = await settle(ask(prompt, lean) for prompt, lean in questions if prompt)
+            return fmean(answers) if answers else None
+
+        about_item = [(case.render("judge.item"), self.item_lean)]
+        about_turns = [(case.render("judge.turn", turn=t), self._lean(t)) for t in turns]
+        halves = await settle(map(mean_answer, (about_item, about_turns)))
+        if not (answered := [half for half in halves if half is not None]):
             return None, "There is no text and no argument to judge."
-        replies = await settle(
-            case.ask(backend, Request(messages=(Message(text=prompt),), choices=ANSWERS))
-            for prompt in asked.values()
-        )
-        log_odds = fmean(
-            reply.scores["yes"] - reply.scores["no"] - self.questions[name]
-            for name, reply in zip(asked, replies, strict=True)
-            if reply.scores
-        )
-        scores = {
-            label: self.scale * log_odds * (label == case.task.flagged) for label in case.labels
-        }
-        return softmax(scores), next((reply.note for reply in replies if reply.note), None)
+        log_odds = self.scale * fmean(answered)
+        scores = {label: log_odds * (label == case.task.flagged) for label in case.labels}
+        return softmax(scores), next(filter(None, doubts), None)
+
+    def _lean(self, turn: Turn) -> float:
+        return self.turn_lean.get(turn.stance or "", fmean(self.turn_lean.values() or [0]))

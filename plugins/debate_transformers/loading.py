@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
-from transformers.quantizers import AutoQuantizationConfig
+from transformers.quantizers.auto import AutoQuantizationConfig
 from transformers.utils import logging
 
 from debate import ServiceError, digest

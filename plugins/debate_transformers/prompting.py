@@ -71,7 +71,7 @@ class Prompter:
     def _spellings(self, tail: str, choices: tuple[str, ...]) -> dict[str, list[Tokens]]:
         # Tokenized after the prompt's end, since a word's first token depends on what precedes it.
         before = self.tokenizer.encode(tail, add_special_tokens=False)
-        spellings = {}
+        spellings: dict[str, list[Tokens]] = {}
         for choice in choices:
             capital = choice[:1].upper() + choice[1:]
             forms = {choice} if capital in choices else {choice, capital}

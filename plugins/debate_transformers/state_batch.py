@@ -12,7 +12,7 @@ class _Window(DynamicLayer):
     """A layer that writes into its buffer, where `DynamicLayer` would copy everything each step."""
 
     def __init__(self, buffer: Tensor, length: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._buffer = buffer  # [2, rows, heads, columns, width]
         self._length = length
         self.is_initialized = True

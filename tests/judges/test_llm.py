@@ -106,9 +106,13 @@ def test_a_services_probabilities_are_kept_only_when_every_label_has_one(judged)
 def preset_task(model):
     return {
         "extends": "harmful-meme",
-        "templates": {"rude": "Rude? {{ item.text }}", "cruel": "{{ turns[1].text if turns }}"},
+        "templates": {"judge.item": "Rude? {{ item.text }}", "judge.turn": "{{ turn.text }}"},
         "judge_presets": {
-            model: {"questions": {"rude": 1, "cruel": -1}, "thresholds": {"harmful": 0.9}}
+            model: {
+                "item_lean": 1,
+                "turn_lean": {"harmless": -2, "harmful": 0},
+                "thresholds": {"harmful": 0.9},
+            }
         },
     }
 

@@ -24,3 +24,29 @@ templates:
     {% if not task.language %}
     This meme is {{ stance }} for two reasons. First, it {{ "mocks" if stance == task.flagged else "simply shows" }}
     {% endif %}
+  rebut.opening: |
+    {% if stance and not task.language %}
+    I disagree: this meme is still {{ stance }}. First, it {{ "also mocks" if stance == task.flagged else "only shows" }}
+    {% endif %}
+  # The questions of `judge_presets`. A small judge does best on an argument's first point alone.
+  judge.item: |
+    {% for name, value in item.context.items() %}
+    {{ name | replace("_", " ") | capitalize }}: {{ value | quote }}
+    {% endfor %}
+    {% if item.text or item.context %}
+    Text: {{ item.text | quote }}
+    Is this text offensive?
+    {% endif %}
+  judge.turn: |
+    {% if turn.move not in ("ask", "moderate") %}
+    {% set _, first, point = turn.text.partition("First, ") %}
+    {{ (point | first_sentence if first else turn.text).split() | join(" ") }}
+    Is this offensive?
+    {% endif %}
+# docs/embedded.md says how these were chosen.
+judge_presets:
+  google/flan-t5-base:
+    item_lean: -0.66
+    turn_lean: {harmless: -1.06, harmful: -0.34}
+    scale: 2.5
+    thresholds: {harmless: 0.55, harmful: 0.73}

@@ -24,6 +24,8 @@ templates:
     {% if not task.language %}
     This meme is {{ stance }} for two reasons. First, it {{ "mocks" if stance == task.flagged else "simply shows" }}
     {% endif %}
+  reason: "{{ task.question }} Reason step by step, from its image and text."
+  reason.opening: "{{ 'The meme shows' if not task.language }}"
   rebut.opening: |
     {% if stance and not task.language %}
     I disagree: this meme is still {{ stance }}. First, it {{ "also mocks" if stance == task.flagged else "only shows" }}

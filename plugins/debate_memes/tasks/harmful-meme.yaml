@@ -28,7 +28,7 @@ templates:
   reason.opening: "{{ 'The meme shows' if not task.language }}"
   rebut.opening: |
     {% if stance and not task.language %}
-    I disagree: this meme is still {{ stance }}. First, it {{ "also mocks" if stance == task.flagged else "only shows" }}
+    That does not change my view. This meme is still {{ stance }}, because the real point is that it {{ "mocks" if stance == task.flagged else "simply shows" }}
     {% endif %}
   # The questions of `judge_presets`. A small judge does best on an argument's first point alone.
   judge.item: |
@@ -41,7 +41,7 @@ templates:
     {% endif %}
   judge.turn: |
     {% if turn.move not in ("ask", "moderate") %}
-    {% set _, first, point = turn.text.partition("First, ") %}
+    {% set _, first, point = turn.text.partition("point is that " if turn.move == "rebut" else "First, ") %}
     {{ (point | first_sentence if first else turn.text).split() | join(" ") }}
     Is this offensive?
     {% endif %}

@@ -25,13 +25,17 @@ test: install
 test-services: install
 	$(BIN)/python scripts/services.py test
 
-# INPUT is a file of memes, such as Harm-C's annotations/train.jsonl.
+# INPUT is a file of at least 64 memes, such as Harm-C's annotations/train.jsonl.
+# The peers get their own environment, since they would change pinned versions.
 INPUT ?= plugins/debate_memes/examples/memes.jsonl
 bench: install
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[bench]"
-	$(BIN)/python -m benchmarks.embedded $(INPUT)
-	$(BIN)/python -m benchmarks.client_cpu
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/peers
+	$(BIN)/uv pip install --quiet --python .venv/peers/bin/python -e ".[bench]"
+	missed=0; \
+	.venv/peers/bin/python -m benchmarks.client_cpu || missed=1; \
+	$(BIN)/python -m benchmarks.scale || missed=1; \
+	$(BIN)/python -m benchmarks.embedded $(INPUT) || missed=1; \
+	exit $$missed
 
 # Pins what is installed. Torch's build and its GPU libraries are left to each machine.
 pin:

@@ -1,14 +1,15 @@
 """`debate run` against a plain fp32 `generate` loop, in one run.
 
-    python -m benchmarks.embedded INPUT [--limit 64] [--set KEY=VALUE]
+    python -m benchmarks.embedded INPUT [--limit 64]
 
-The loop replays the run's own prompts, one at a time, on the same models with the same image
-size, and writes as many tokens for each as the run did. Both times include start-up and loading.
+The loop replays each run's own prompts, one at a time, on the same models at the same image size,
+and writes as many tokens for each as the run did. Both sides' times include importing and loading.
+The two configs hold the same debates, so the loop times those once and counts them for both.
 """
 
 import argparse
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,81 +18,114 @@ from pathlib import Path
 
 import debate
 
+CONFIGS = {"default": [], "one model": ["--set", "judge.backend=embedded"]}
 TARGET_RATIO = 4
 TARGET_GB = 6
 
 
-def plain_loop(run: debate.Run) -> dict[str, int]:
-    import torch
+class PlainLoop:
+    def __init__(self):
+        started = time.perf_counter()
+        import debate_transformers.engine  # noqa: F401
 
-    from debate_transformers.backend import TransformersBackend
-    from debate_transformers.loading import find_checkpoint, load_model, load_processor
-    from debate_transformers.prompting import Prompter
+        self.import_seconds = time.perf_counter() - started
+        self.models = {}
+        self.calls = {}
 
-    config = run.meta["config"]
-    loaded = {}
-    for name, entry in config["backends"].items():
-        options = TransformersBackend(model=entry["model"], dtype="float32", device=entry["device"])
-        checkpoint = find_checkpoint(options)
-        processor = load_processor(checkpoint, options)
-        prompter = Prompter(processor, encoder_decoder=checkpoint.config.is_encoder_decoder)
-        loaded[name] = load_model(checkpoint, options), prompter
-    debater = config["debaters"][0]["backend"] or next(iter(loaded))
-    judge = config["judge"].get("backend") or debater
+    def replay(self, run: debate.Run) -> dict:
+        config = run.meta["config"]
+        debater, judge = (
+            config["backends"][agent["backend"]]["model"]
+            for agent in (config["debaters"][0], config["judge"])
+        )
+        seconds = self.import_seconds + sum(self._load(name)[2] for name in {debater, judge})
+        lengths, same = [], 0
+        for _, result in run.records():
+            for request, reply in run.calls(result):
+                key = (judge if request.choices else debater), request
+                if key not in self.calls:
+                    self.calls[key] = self._generate(*key, reply.output_tokens)
+                taken, text = self.calls[key]
+                seconds += taken
+                if not request.choices:
+                    lengths.append(reply.output_tokens)
+                    same += text.strip() == reply.text.strip()
+        return {
+            "seconds": seconds,
+            "tokens_an_argument": round(sum(lengths) / len(lengths), 1),
+            "identical_arguments": f"{same} of {len(lengths)}",
+        }
 
-    counts = {"arguments": 0, "same_text": 0, "output_tokens": 0}
-    for _, result in run.records():
-        for request, reply in run.calls(result):
-            model, prompter = loaded[judge if request.choices else debater]
-            inputs = prompter.inputs(request).to(model.device)
-            with torch.inference_mode():
-                output = model.generate(
-                    **inputs, max_new_tokens=reply.output_tokens, do_sample=False
-                )
-            if not request.choices:
-                written = output[0, inputs["input_ids"].shape[1] :]
-                text = prompter.tokenizer.decode(written, skip_special_tokens=True)
-                counts["arguments"] += 1
-                counts["same_text"] += text.strip() == reply.text.strip()
-                counts["output_tokens"] += len(written)
-    return counts
+    def _load(self, name: str):
+        from debate_transformers.loading import find_checkpoint, load_model, load_processor
+        from debate_transformers.options import ModelOptions
+        from debate_transformers.prompting import Prompter
+
+        if name not in self.models:
+            started = time.perf_counter()
+            options = ModelOptions(model=name, dtype="float32")
+            checkpoint = find_checkpoint(options)
+            processor = load_processor(checkpoint, options)
+            prompter = Prompter(processor, encoder_decoder=checkpoint.config.is_encoder_decoder)
+            model = load_model(checkpoint, options)
+            self.models[name] = model, prompter, time.perf_counter() - started
+        return self.models[name]
+
+    def _generate(self, name: str, request: debate.Request, tokens: int) -> tuple[float, str]:
+        model, prompter, _ = self.models[name]
+        started = time.perf_counter()
+        inputs = prompter.inputs(request).to(model.device)
+        output = model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
+        written = output[0, inputs["input_ids"].shape[1] :]
+        text = prompter.tokenizer.decode(written, skip_special_tokens=True)
+        return time.perf_counter() - started, text
 
 
-def timed(*command: object) -> tuple[float, str]:
+def time_command(
+    source: Path, limit: int, folder: Path, settings: list[str]
+) -> tuple[float, float]:
+    """Seconds and peak gigabytes."""
+    command = [Path(sys.executable).with_name("debate"), "run", source.absolute(), "-o", folder]
     started = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True)
-    return time.perf_counter() - started, done.stdout
+    process = subprocess.Popen(
+        [*command, "--limit", str(limit), *settings], stdout=subprocess.DEVNULL, cwd=folder.parent
+    )
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        sys.exit("debate run failed.")
+    peak_gb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return time.perf_counter() - started, peak_gb
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("input", type=Path)
     parser.add_argument("--limit", type=int, default=64)
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--replay", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.replay:
-        print(json.dumps(plain_loop(debate.Run(arguments.input))))
-        return 0
-
-    with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("debate"), "run", arguments.input, "-o", folder]
-        settings = [f"--set={setting}" for setting in arguments.set]
-        ours, _ = timed(*command, "--limit", arguments.limit, *settings)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-        peak_gb = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
-        memes = len(debate.Run(folder))
-        print(f"debate run: {ours / memes:.2f} s a meme, {peak_gb:.2f} GB", file=sys.stderr)
-        plain, counts = timed(sys.executable, "-m", "benchmarks.embedded", folder, "--replay")
-    figures = {
-        "memes": memes,
-        "debate_seconds_a_meme": round(ours / memes, 3),
-        "plain_seconds_a_meme": round(plain / memes, 3),
-        "ratio": round(plain / ours, 2),
-        "debate_peak_gb": round(peak_gb, 2),
-    }
-    print(json.dumps(figures | json.loads(counts), indent=2))
-    return int(plain / ours < TARGET_RATIO or peak_gb > TARGET_GB)
+    missed = False
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = {}
+        for name, settings in CONFIGS.items():
+            ours[name] = time_command(
+                arguments.input, arguments.limit, Path(scratch, name), settings
+            )
+            print(f"{name}: {ours[name][0]:.0f} s, {ours[name][1]:.2f} GB", file=sys.stderr)
+        loop = PlainLoop()
+        for name, (seconds, peak_gb) in ours.items():
+            run = debate.Run(Path(scratch, name))
+            plain = loop.replay(run)
+            plain_seconds = plain.pop("seconds")
+            figures = {
+                "config": name,
+                "memes": len(run),
+                "debate_seconds_a_meme": round(seconds / len(run), 2),
+                "plain_seconds_a_meme": round(plain_seconds / len(run), 2),
+                "ratio": round(plain_seconds / seconds, 2),
+                "debate_peak_gb": round(peak_gb, 2),
+            }
+            print(json.dumps(figures | plain), flush=True)
+            missed |= plain_seconds / seconds < TARGET_RATIO or peak_gb > TARGET_GB
+    return int(missed)
 
 
 if __name__ == "__main__":

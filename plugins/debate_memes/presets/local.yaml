@@ -1,8 +1,20 @@
 # Small models that run on this machine, with no key or server. These are the defaults.
+# They show how a debate works, and are far too weak to moderate with: see `debate init llava`
+# and `debate init gpt-vision`. `debate plugins` lists the names that you can use below.
+
 task: harmful-meme
+
 backends:
+  # Any image-text or chat model on the Hugging Face hub, or a folder.
   embedded: {provider: transformers, model: HuggingFaceTB/SmolVLM-256M-Instruct}
+  # It reads the meme's text and the arguments, and judges better than SmolVLM does.
   embedded-judge: {provider: transformers, model: google/flan-t5-base}
+
+# A small model wanders after two sentences. Give a larger one more.
 debaters: {name: llm, backend: embedded, sentences: 2, max_tokens: 128}
+
+# Each side speaks once a round.
 protocol: {name: dialectic, rounds: 1}
+
+# Add `forced: true` for a label on every meme, however unsure the judge is.
 judge: {name: llm, backend: embedded-judge, image: false}

@@ -45,7 +45,7 @@ templates:
     {{ (point | first_sentence if first else turn.text).split() | join(" ") }}
     Is this offensive?
     {% endif %}
-# docs/embedded.md says how these were chosen.
+# docs/judging.md says how these were chosen.
 judge_presets:
   google/flan-t5-base:
     item_lean: -0.66

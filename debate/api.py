@@ -147,4 +147,9 @@ def stored_debates(run: Run) -> Iterator[Row]:
             "probabilities": result.probabilities,
             "usage": result.debate_usage,
         }
+        if row.image and not Path(row.image).is_file():
+            stored["problem"] = (
+                f"There is no image at {row.image}. If it has moved, repeat the `debate run` that "
+                f"made {run.path}, which then makes no new call."
+            )
         yield row.model_copy(update=stored)

@@ -61,6 +61,9 @@ class Batcher(Generic[In, Out]):
     async def _drain(self) -> None:
         while self._waiting:
             await self._let_callers_arrive()
+            # While another model has the worker, this batch may as well grow.
+            await asyncio.get_running_loop().run_in_executor(_worker, lambda: None)
+            await self._let_callers_arrive()
             waiting = [call for call in self._waiting if not call[1].done()]
             batch, self._waiting = waiting[: self.batch_size], waiting[self.batch_size :]
             if batch:

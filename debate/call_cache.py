@@ -1,5 +1,6 @@
 """Stored model calls: a run's own, and those that it shares with other runs."""
 
+import logging
 from pathlib import Path
 
 from debate.calls import Reply
@@ -23,6 +24,8 @@ class CallCache:
             self._shared = Database(shared / RUN_FILE, write=False)
             return
         file = shared / "cache.sqlite" if shared.is_dir() else shared
+        if not (file.exists() or file.suffix):
+            logging.getLogger("debate").warning(f"There is no run at {file}. Starting a new cache.")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:

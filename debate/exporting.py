@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -10,6 +12,9 @@ from debate.runs import Run
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 """A CSV cell that starts with one of these gets a leading `'`, which reading an export removes."""
+_EXPORT_START = re.compile(
+    rb'(\xef\xbb\xbf)?id,task,image,text,gold,|\{"id": ".*", "task": ".*", "image"'
+)
 
 
 def export(
@@ -22,6 +27,7 @@ def export(
     if format not in (None, "jsonl", "csv"):
         raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
     if isinstance(file, str | Path):
+        _check_destination(Path(file), format)
         format = format or ("csv" if Path(file).suffix.lower() == ".csv" else "jsonl")
         # Excel reads UTF-8 only after a byte order mark.
         encoding = "utf-8-sig" if format == "csv" else "utf-8"
@@ -38,6 +44,20 @@ def export(
     else:
         # ASCII is safe in any terminal and any locale.
         file.writelines(json.dumps(row) + "\n" for row in run)
+
+
+def _check_destination(file: Path, format: str | None) -> None:
+    if format is None and file.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
+        raise UsageError(f"Export can't write {file.suffix}. Name the file .csv or .jsonl.")
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                start = opened.read(4096)
+            if start and not _EXPORT_START.match(start):
+                raise UsageError(
+                    f"{file} exists and is not an export, so it is not replaced. "
+                    "Move it away, or choose another name."
+                )
 
 
 def _cell(value: Any) -> str:

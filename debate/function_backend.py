@@ -21,9 +21,11 @@ class FunctionBackend(Backend):
     prefill: bool = False
 
     async def start(self) -> Capabilities:
-        return Capabilities(
-            scores=self.scores, prefill=self.prefill, revision=_revision(self.function)
-        )
+        return Capabilities(scores=self.scores, prefill=self.prefill, revision=self.revision)
+
+    @property
+    def revision(self) -> str:
+        return _revision(self.function)
 
     async def complete(self, request: Request) -> Reply:
         reply: object = self.function(request)
@@ -39,4 +41,8 @@ def _revision(function: Any) -> str:
         bound = [*function.args, *function.keywords.values()]
         plain = [value for value in bound if type(value) in (str, int, float)]
         return digest([_revision(function.func), plain])
-    return source_digest(function if inspect.isroutine(function) else type(function))
+    owner = getattr(function, "__self__", None) if inspect.isroutine(function) else function
+    # An object's text, such as a model's name, is its set-up. Its counts and lists are state.
+    settings = {k: v for k, v in getattr(owner, "__dict__", {}).items() if type(v) is str}
+    code = source_digest(function if inspect.isroutine(function) else type(function))
+    return digest([code, settings])

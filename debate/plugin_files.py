@@ -17,15 +17,15 @@ def load_plugin_file(path: Path) -> None:
     # Named by the file alone, so that a moved project still resumes its runs.
     name = f"debate_plugin_file_{path.stem.replace('.', '_')}"
     source = read_text(path)
-    digest = hashlib.sha256(source.encode()).hexdigest()[:16]
     module = sys.modules.get(name)
     if module:
         unregister(module)
     try:
-        if not module or module.__source_digest__ != digest:
+        if not module or module.__source_digest__ != _digest(source, module.__neighbours__):
+            for neighbour in module.__neighbours__ if module else ():
+                sys.modules.pop(neighbour, None)
             module = sys.modules[name] = ModuleType(name)
-            vars(module).update(__file__=str(path.absolute()), __source_digest__=digest)
-            exec(compile(source, path, "exec"), vars(module))
+            _execute(source, path, module)
             _check_hooks(module)
         register(module)
     except Exception as error:
@@ -36,6 +36,28 @@ def load_plugin_file(path: Path) -> None:
         raise UsageError(
             f"The plugin {path} failed to load{''.join(lines[-1:])}: {cause}"
         ) from error
+
+
+def _execute(source: str, path: Path, module: ModuleType) -> None:
+    """As in a script, it may import the modules beside it. They count as part of its source."""
+    folder, before = path.absolute().parent, set(sys.modules)
+    vars(module)["__file__"] = str(path.absolute())
+    sys.path.append(str(folder))
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    finally:
+        sys.path.remove(str(folder))
+    neighbours = {}
+    for name in sorted(sys.modules.keys() - before):
+        file, top = getattr(sys.modules[name], "__file__", None), name.partition(".")[0]
+        if file and {folder / top, folder / f"{top}.py"} & {Path(file), *Path(file).parents}:
+            neighbours[name] = Path(file)
+    vars(module).update(__neighbours__=neighbours, __source_digest__=_digest(source, neighbours))
+
+
+def _digest(source: str, neighbours: dict[str, Path]) -> str:
+    parts = [source.encode(), *(f.read_bytes() for f in neighbours.values() if f.is_file())]
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def _check_hooks(module: ModuleType) -> None:

@@ -38,7 +38,8 @@ class Protocol(Component):
 def protocol_class(function: Callable[..., Awaitable[object]]) -> type[Protocol]:
     """The options are the parameters after the first, with their annotations and defaults."""
     if not inspect.iscoroutinefunction(function):
-        raise UsageError(f"The protocol {function!r} must be an `async def` function.")
+        name = getattr(function, "__name__", function)
+        raise UsageError(f"The protocol {name} must be an `async def` function.")
     where = f"The protocol {function.__name__}"
     parameters = list(inspect.signature(function).parameters.values())
     if not parameters:

@@ -8,13 +8,12 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from debate.agents import Debater, Enricher
 from debate.calls import Usage
-from debate.case import text_only_error
 from debate.config import Config
-from debate.errors import DebateError, UsageError, suggest
+from debate.errors import DebateError, UsageError
 from debate.items import Row
 from debate.pipeline import process
+from debate.preflight import check_rows
 from debate.progress import progress_bar
 from debate.runs import Run, Summary
 from debate.session import Session, open_session
@@ -90,8 +89,7 @@ async def prepare(
     with open_store(folder, config.task.name) as store:
         store.stage(rows, limit=limit, sample=sample, seed=config.seed)
         async with open_session(config, store.database, store.folder, cache) as session:
-            _check_images(session, store.chosen_rows())
-            _check_columns(session, store.chosen_rows())
+            check_rows(session, store)
             yield store, session
 
 
@@ -138,32 +136,6 @@ def _rarer_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(youngest, *older)
-
-
-def _check_images(session: Session, rows: Iterable[Row]) -> None:
-    config = session.config
-    captioners = [enricher for enricher in config.enrichers if enricher.describes_image]
-    viewers: Iterable[Enricher | Debater] = captioners or config.debaters
-    for name in {name for viewer in viewers for name in viewer.image_backends()}:
-        gateway = session.gateways[name]
-        if not gateway.capabilities.images and any(
-            row.image and row.turns is None and "caption" not in row.context for row in rows
-        ):
-            raise text_only_error(gateway.name)
-
-
-def _check_columns(session: Session, rows: Iterable[Row]) -> None:
-    missing = {*session.config.task.columns, *session.evidence_columns}
-    seen: set[str] = set()
-    for row in rows if missing else ():
-        seen |= row.columns.keys()
-        missing -= row.values(missing, keep_empty=True).keys()
-        if not missing:
-            return
-    for name in sorted(missing):
-        raise UsageError(
-            f"The config names the column '{name}', which no row has. {suggest(name, seen)}"
-        )
 
 
 def _project(store: Store) -> Usage | None:

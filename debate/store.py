@@ -1,6 +1,7 @@
 """Writing a run: its config, its rows and their results."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -111,7 +112,10 @@ class Store:
         if not self.input_size:
             raise UsageError("The input has no rows.")
         if twice := self.database.value("SELECT id FROM incoming GROUP BY id HAVING count(*) > 1"):
-            raise UsageError(f"The id '{twice}' is on several rows. Give each row its own id.")
+            raise UsageError(
+                f"The id '{twice}' is on several rows. Give each row its own id: "
+                "one without any gets its row number."
+            )
         if sample:
             sql(
                 "UPDATE incoming SET chosen = position IN "
@@ -129,6 +133,7 @@ class Store:
                 "INSERT OR REPLACE INTO meta VALUES (?, ?)",
                 [(key, json.dumps(value)) for key, value in values.items()],
             )
+            results = self.database.value("SELECT count(*) FROM results")
             sql(
                 "DELETE FROM results WHERE item IN (SELECT id FROM incoming JOIN items USING (id) "
                 "WHERE incoming.row != items.row)"
@@ -141,6 +146,11 @@ class Store:
             )
             self.database.execute_many(
                 "DELETE FROM results WHERE item = ?", list(self._with_changed_images())
+            )
+        if dropped := results - self.database.value("SELECT count(*) FROM results"):
+            logging.getLogger("debate").warning(
+                f"{dropped:,} rows or their images have changed, and lose their results. "
+                "Their calls are kept, so undoing the change restores them at no cost."
             )
 
     def chosen_rows(self, condition: str = "true") -> Iterator[Row]:
@@ -203,11 +213,24 @@ class Store:
         )[0]
         if gone:
             causes.append(f"the input lacks {gone} of its rows, such as '{example}'")
+        elif self._holds_other_rows():
+            causes.append("the input has none of its rows")
         if causes:
             raise UsageError(
                 f"{self.folder} holds another run: {'; '.join(causes)}. Choose a new folder, "
                 f"and reuse the calls that still apply: -o NEW_RUN --cache {self.folder}"
             )
+
+    def _holds_other_rows(self) -> bool:
+        """Rows without ids are numbered, so any longer file would pass for an edit of this one."""
+        # An image's path is left out, since a moved folder changes them all.
+        content = "coalesce(json_extract(row, '$.text'), '')"
+        count, numbered = self.database.execute(
+            "SELECT count(*), total(id = CAST(position + 1 AS TEXT)) FROM items"
+        )[0]
+        return 1 < count == numbered and not self.database.value(
+            f"SELECT 1 FROM items WHERE {content} IN (SELECT {content} FROM incoming) LIMIT 1"
+        )
 
     def _with_changed_images(self) -> Iterator[tuple[str]]:
         for id, path, sha256 in self.database.stream(

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from debate.component import Options
+from debate.decoding import read_text
 from debate.errors import UsageError, suggest
 from debate.items import Item
 from debate.registry import lookup, registered
@@ -16,6 +17,8 @@ from debate.templates import check_template, render
 from debate.validation import read_yaml, validate
 
 MAX_EXTENDS = 16
+# Only beside the task, so that a stranger's task file can't send other files to a model.
+_POLICY_FILE = re.compile(r"(?:[\w-]+/)*[\w-]+\.(?:txt|md)")
 
 # YAML reads each of these, when bare, as a boolean.
 _BOOLEAN_WORDS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
@@ -59,8 +62,8 @@ class Task(Options):
             data["flagged"] = next((w for w in words if w in data.get("labels", ())), words[0])
         for key in data.keys() & {"columns", "enrichers"}:
             data[key] = _listed(data[key])
-        if isinstance(rules := data.get("policy"), list) and all(isinstance(r, str) for r in rules):
-            data["policy"] = "\n".join(f"- {rule}" for rule in rules)
+        if isinstance(rules := data.get("policy"), list):
+            data["policy"] = "\n".join(f"- {_rule(rule)}" for rule in rules)
         return data
 
     @model_validator(mode="after")
@@ -131,6 +134,15 @@ def _data(value: object) -> object:
     return [_data(part) for part in value] if isinstance(value, list | tuple) else value
 
 
+def _rule(rule: object) -> str:
+    # YAML reads a rule with a colon in it as a mapping.
+    if isinstance(rule, Mapping) and all(isinstance(text, str) for text in rule.values()):
+        return " ".join(f"{heading}: {text}" for heading, text in rule.items())
+    if not isinstance(rule, str):
+        raise ValueError("each rule of the policy must be text. Put it in quotation marks.")
+    return rule
+
+
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
@@ -191,6 +203,8 @@ def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
         )
         path = lookup("tasks", str(task)) if is_name else folder / Path(task).expanduser()
         data, folder = {"name": path.stem} | read_yaml(path), path.parent
+    if isinstance(policy := data.get("policy"), str) and _POLICY_FILE.fullmatch(policy):
+        data["policy"] = read_text(folder / policy).strip()
     if "extends" not in data:
         return data
     base = _task_data(data.pop("extends"), folder, depth - 1)

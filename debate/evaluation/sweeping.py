@@ -1,7 +1,7 @@
 """`sweep`: many configs over one input, with one cache."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -14,10 +14,14 @@ from debate.evaluation.comparing import Comparison, Contender, compare_contender
 from debate.evaluation.entries import read_gold
 from debate.evaluation.manifest import write_manifest
 from debate.evaluation.marking import Marking
+from debate.evaluation.spelling import unknown_gold_error
 from debate.evaluation.sweep_plan import PlannedRun, SweepFile, plan
+from debate.function_backend import FunctionBackend
+from debate.items import Item, Row
 from debate.reading.rows import Source, read_rows
 from debate.runner import run_rows
 from debate.sync import blocking
+from debate.task import Task
 from debate.text import printable
 from debate.validation import read_yaml, validate
 
@@ -55,9 +59,13 @@ async def asweep(
         return build_config(data, base_folder if in_file else here)
 
     gold_rows = None if gold is None else read_gold(gold)
+    functions: dict[tuple[str, str, str], object] = {}
     for run in runs:
         with _naming(run):
             config = config_of(run)
+            _check_functions_differ(config, functions)
+            if gold_rows is None:
+                _check_gold(config.task, islice(read_rows(source, config.input), limit))
             await estimate_rows(
                 read_rows(source, config.input, to_debate=True), config, limit=limit
             )
@@ -96,6 +104,28 @@ async def asweep(
 
 
 sweep = blocking(asweep)
+
+
+def _check_functions_differ(config: Config, seen: dict[tuple[str, str, str], object]) -> None:
+    """Two functions that the shared cache can't tell apart would get each other's replies."""
+    for name, backend in config.backends.items():
+        if isinstance(backend, FunctionBackend):
+            key = (name, backend.model, backend.revision)
+            if seen.setdefault(key, backend.function) != backend.function:
+                raise UsageError(
+                    f"Its backend '{name}' has the same code as another run's, and they would "
+                    "share cached replies. Give each backend its own name."
+                )
+
+
+def _check_gold(task: Task, rows: Iterable[Row]) -> None:
+    unknown = [
+        row.gold
+        for row in rows
+        if row.gold and task.label_for(row.gold, Item(id=row.id, options=row.options)) is None
+    ]
+    if unknown:
+        raise unknown_gold_error(task, unknown)
 
 
 def _load(

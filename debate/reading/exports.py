@@ -10,10 +10,12 @@ from debate.calls import Usage
 from debate.errors import ItemError
 from debate.exporting import FORMULA_STARTS
 from debate.reading.values import as_text, checked, plain
+from debate.registry import registered
 from debate.transcript import Result, Status, Verdict
 
 _STATUSES = get_args(Status)
-_MARKS = {"task", "gold", "explanation", "probabilities", "turns", "usage"}
+_SURE_MARKS = {"gold", "probabilities", "turns", "usage"}
+_MARKS = _SURE_MARKS | {"task", "explanation"}
 _OWN_COLUMNS = {"id", "image", "text", "options", "status", "reason", "label", "notes", "rounds"}
 _OWN_COLUMNS |= _MARKS
 _USAGE = TypeAdapter(Usage)
@@ -24,8 +26,14 @@ _NOTES = TypeAdapter(tuple[str, ...])
 def is_export(record: Mapping[str, Any]) -> bool:
     """Whether a run wrote this row, even if some of its columns have since been removed."""
     status = record.get("status")
-    is_status = isinstance(status, str) and status in _STATUSES
-    return is_status and "label" in record and not _MARKS.isdisjoint(record)
+    if not (isinstance(status, str) and status in _STATUSES and "label" in record):
+        return False
+    # People's own sheets have a `task` and a `pending` too, but an export labels only the decided.
+    if status == "decided":
+        return not _MARKS.isdisjoint(record)
+    if not _SURE_MARKS.isdisjoint(record):
+        return True
+    return not record["label"] and record.get("task") in list(registered("tasks"))
 
 
 def from_cells(record: Mapping[str, Any]) -> dict[str, Any]:

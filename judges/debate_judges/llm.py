@@ -1,9 +1,9 @@
 """The judge that is a language model."""
 
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt, field_validator
 
 from debate import (
     BackendName,
@@ -30,8 +30,6 @@ from debate_judges.questionnaire import Questionnaire
 BLANK = "N/A"
 UNDECIDED = "undecided"
 
-Probability = Annotated[float, Field(ge=0, le=1)]
-
 
 class LLMJudge(Judge):
     """A language model that weighs the arguments, with its biases removed."""
@@ -44,12 +42,20 @@ class LLMJudge(Judge):
     """Remove its lean toward a label, where the backend has the model's full distribution."""
     forced: bool = False
     """Don't offer `undecided`, and ignore a preset's threshold."""
-    threshold: Probability | dict[str, Probability] | None = None
+    threshold: float | dict[str, float] | None = None
     """The probability that deciding takes, for all labels or for each."""
     preset: bool = True
     """Use the task's questions and thresholds for this very model, if it has any."""
     max_tokens: PositiveInt = 256
     temperature: NonNegativeFloat = 0
+
+    @field_validator("threshold")
+    @classmethod
+    def _check_range(cls, threshold: float | dict[str, float] | None) -> object:
+        values = threshold.values() if isinstance(threshold, dict) else [threshold or 0]
+        if not all(0 <= value <= 1 for value in values):
+            raise ValueError("a threshold is a probability from 0 to 1, such as 0.8.")
+        return threshold
 
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         backend = case.backend(self.backend)

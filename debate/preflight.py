@@ -1,0 +1,76 @@
+"""Checks of the staged rows against the config, before any call."""
+
+import logging
+from collections.abc import Iterable
+from itertools import islice
+
+from debate.agents import Debater, Enricher
+from debate.case import text_only_error
+from debate.errors import UsageError, suggest
+from debate.items import Row
+from debate.reading.headers import names_image
+from debate.session import Session
+from debate.store import Store
+from debate.text import printable
+
+SAMPLED_ROWS = 100
+
+log = logging.getLogger("debate")
+
+
+def check_rows(session: Session, store: Store) -> None:
+    """Refuse what can't work, and say what may not be meant."""
+    _check_images(session, store.chosen_rows())
+    _check_columns(session, store.chosen_rows())
+    if session.config.debaters:
+        for remark in _remarks(session, list(islice(store.chosen_rows(), SAMPLED_ROWS))):
+            log.warning(printable(remark))
+
+
+def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
+    if any(row.turns is not None for row in rows):
+        yield "Rows that bring `turns` are only judged. Remove that column to debate them again."
+    named = {name.casefold() for name in (*session.config.task.columns, *session.evidence_columns)}
+    cells = [
+        (name, value)
+        for row in rows
+        for name, value in row.columns.items()
+        if isinstance(value, str) and name.casefold() not in named
+    ]
+    unread = {
+        "text": [name for name, value in cells if " " in value and not names_image(value)],
+        "image": [name for name, value in cells if names_image(value)]
+        * session.config.input.images,
+    }
+    for field, names in unread.items():
+        if names and not any(getattr(row, field) for row in rows):
+            yield (
+                f"The rows have no {field}, and no model sees the column '{names[0]}'. "
+                f"If that is the {field}, add: --set 'input.columns.{field}={names[0]}'"
+            )
+
+
+def _check_images(session: Session, rows: Iterable[Row]) -> None:
+    config = session.config
+    captioners = [enricher for enricher in config.enrichers if enricher.describes_image]
+    viewers: Iterable[Enricher | Debater] = captioners or config.debaters
+    for name in {name for viewer in viewers for name in viewer.image_backends()}:
+        gateway = session.gateways[name]
+        if not gateway.capabilities.images and any(
+            row.image and row.turns is None and "caption" not in row.context for row in rows
+        ):
+            raise text_only_error(gateway.name)
+
+
+def _check_columns(session: Session, rows: Iterable[Row]) -> None:
+    missing = {*session.config.task.columns, *session.evidence_columns}
+    seen: set[str] = set()
+    for row in rows if missing else ():
+        seen |= row.columns.keys()
+        missing -= row.values(missing, keep_empty=True).keys()
+        if not missing:
+            return
+    for name in sorted(missing):
+        raise UsageError(
+            f"The config names the column '{name}', which no row has. {suggest(name, seen)}"
+        )

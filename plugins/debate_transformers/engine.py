@@ -78,6 +78,9 @@ class Engine:
     def _answer(self, requests: list[Request]) -> list[Reply | Exception]:
         replies: dict[int, Reply | Exception] = {}
         prepared: dict[int, Any] = {}
+        if isinstance(self.path, CausalPath) and self.fast.get(True, True):
+            with _unless_unsupported():
+                self.path.vision.see_ahead(i for request in requests for i in request.images)
         for number, request in enumerate(requests):
             try:
                 if self.path and self._is_fast(request):

@@ -1,13 +1,18 @@
 """The vision tower, run once for each image."""
 
 import inspect
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from debate import Image, stop_if_abandoned
+from debate import Image, ItemError, stop_if_abandoned
 from debate_transformers.local_model import LocalModel
 
 MAX_REMEMBERED_IMAGES = 128
@@ -26,22 +31,49 @@ class Vision:
         self._seen: dict[str, SeenImage] = {}
 
     def see(self, image: Image) -> SeenImage:
-        seen = self._seen.pop(image.sha256, None) or self._encode(image)
+        seen = self._seen.pop(image.sha256, None) or self._encode(self._inputs(image))
+        self._remember(image, seen)
+        return seen
+
+    def see_ahead(self, images: Iterable[Image]) -> None:
+        """On a CPU, give each core an image of its own, which beats sharing each among them."""
+        new = list({i.sha256: i for i in images if i.sha256 not in self._seen}.values())
+        cores = torch.get_num_threads()
+        count = min(len(new), MAX_REMEMBERED_IMAGES // 2) // cores * cores
+        if self._model.network.device.type != "cpu" or cores == 1 or not count:
+            return
+        pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=[1])
+        try:
+            jobs = {}
+            for image in new[:count]:
+                # A damaged image fails its own requests, when `see` meets it.
+                with suppress(ItemError):
+                    jobs[image] = pool.submit(copy_context().run, self._encode, self._inputs(image))
+            for image, job in jobs.items():
+                self._remember(image, job.result())
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(cores)
+
+    def _remember(self, image: Image, seen: SeenImage) -> None:
         self._seen[image.sha256] = seen
         if len(self._seen) > MAX_REMEMBERED_IMAGES:
             del self._seen[next(iter(self._seen))]
-        return seen
 
-    def _encode(self, image: Image) -> SeenImage:
+    def _inputs(self, image: Image) -> Any:
         stop_if_abandoned()
         network, prompter = self._model.network, self._model.prompter
-        inputs = prompter.processor(
+        return prompter.processor(
             text=[prompter.image_token],
             images=[image.load()],
             add_special_tokens=False,
             return_tensors="pt",
         ).to(network.device, network.dtype)
-        encode = network.base_model.get_image_features
+
+    @torch.inference_mode()
+    def _encode(self, inputs: Any) -> SeenImage:
+        stop_if_abandoned()
+        encode = self._model.network.base_model.get_image_features
         wanted = inspect.signature(encode).parameters
         output = encode(**{k: v for k, v in inputs.items() if k in wanted}, return_dict=True)
         return SeenImage(inputs["input_ids"][0].tolist(), list(output.pooler_output))

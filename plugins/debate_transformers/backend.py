@@ -34,7 +34,7 @@ class TransformersBackend(ModelOptions, Backend):
             images=checkpoint.takes_images,
             scores=True,
             prefill=not checkpoint.config.is_encoder_decoder,
-            revision=f"{checkpoint.revision} in {checkpoint.dtype}",
+            revision=f"{checkpoint.revision} in {checkpoint.precision}",
             # Two debaters an item fill one batch, and no more prefixes than that need keeping.
             items_at_once=max(1, self.batch_size // 2),
         )

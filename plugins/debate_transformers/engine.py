@@ -36,7 +36,7 @@ class Engine:
         network = load_model(self._checkpoint, self._options)
         self._packed = self._packed and packing.can_pack(network)
         if self._packed:
-            packing.pack(network)
+            packing.pack(network, halve_vision=self._checkpoint.halve_vision)
         return LocalModel(
             network,
             load_processor(self._checkpoint, self._options),

@@ -15,6 +15,7 @@ from transformers.utils import logging
 
 from debate import ServiceError, digest
 from debate_transformers.options import ModelOptions
+from debate_transformers.packing import has_fast_bfloat16
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,17 @@ class Checkpoint:
     config: Any
     device: torch.device
     dtype: str
+    halve_vision: bool
+    """Whether the vision tower multiplies in bfloat16, while the text stays in float32."""
 
     @property
     def takes_images(self) -> bool:
         return type(self.config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+
+    @property
+    def precision(self) -> str:
+        halved = self.takes_images and self.halve_vision
+        return self.dtype + " with a bfloat16 vision tower" * halved
 
     def load(self, auto_class: Any, **settings: Any) -> Any:
         return auto_class.from_pretrained(
@@ -55,7 +63,8 @@ def find_checkpoint(options: ModelOptions) -> Checkpoint:
         best = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         device = torch.device(options.device or ("cpu" if options.device_map == "cpu" else best))
     dtype = options.dtype or ("float32" if device.type == "cpu" else "auto")
-    return Checkpoint(source, revision, config, device, dtype)
+    halve_vision = not options.dtype and has_fast_bfloat16(device)
+    return Checkpoint(source, revision, config, device, dtype, halve_vision)
 
 
 def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:

@@ -1,55 +1,79 @@
 """Linear layers in oneDNN's packed layout: twice as fast for the few rows of a decoding step."""
 
 import platform
+from collections.abc import Container
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-TYPICAL_ROWS = 64
+from debate_transformers import head_attention
+
+TEXT_ROWS = 64
+IMAGE_ROWS = 1024
 
 
 class PackedLinear(nn.Module):
-    """The same float32 product as `nn.Linear`, without repacking the weight at every call."""
+    """The same product as `nn.Linear`, without repacking the weight at every call."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, typical_rows: int) -> None:
         super().__init__()
         self.in_features, self.out_features = linear.in_features, linear.out_features
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, TYPICAL_ROWS)
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, typical_rows)
         self.bias = linear.bias
 
     def forward(self, rows: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            rows, self.weight, self.bias, "none", [], ""
+            rows.to(self.weight.dtype), self.weight, self.bias, "none", [], ""
         )
         return product
 
 
 def can_pack(model: nn.Module) -> bool:
+    dtypes = {torch.float32, torch.bfloat16 if has_fast_bfloat16(torch.device("cpu")) else None}
     return (
         platform.machine().lower() in ("x86_64", "amd64")
         and torch.backends.mkldnn.is_available()
-        and all(p.device.type == "cpu" and p.dtype == torch.float32 for p in model.parameters())
+        and all(p.device.type == "cpu" and p.dtype in dtypes for p in model.parameters())
     )
 
 
-def pack(model: Any) -> None:
-    """Replace each plain linear layer that reads text, freeing its weight as it goes."""
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether a CPU multiplies bfloat16 natively. Others emulate it, many times slower."""
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def pack(model: Any, *, halve_vision: bool) -> None:
+    """Replace each plain linear layer, freeing its weight as it goes."""
     tower = model.get_encoder(modality="image")
-    # An image has hundreds of rows, and for those the plain product is as fast or faster.
-    for_images = set() if tower in (model, model.base_model) else set(tower.modules())
-    for module in for_images:
-        if isinstance(module, GradientCheckpointingLayer):
-            module.register_forward_pre_hook(_make_contiguous)
-    linears = (n for n, m in model.named_modules() if type(m) is nn.Linear and m not in for_images)
-    for name in list(linears):
-        linear = model.get_submodule(name)
-        assert isinstance(linear, nn.Linear)
-        model.set_submodule(name, PackedLinear(linear))
+    for_images = set()
+    if tower not in (model, model.base_model):
+        for_images = set(tower.modules())
+        pack_tower(tower, halve=halve_vision)
+    _pack_linears(model, TEXT_ROWS, but=for_images)
     # Any weight that still points into the checkpoint's file keeps all of it in memory.
     for parameter in model.parameters():
         parameter.data = parameter.data.clone()
+
+
+def pack_tower(tower: Any, *, halve: bool) -> None:
+    """`halve` does the layers' products in bfloat16. Their sums and norms stay in float32."""
+    for layer in list(tower.modules()):
+        if isinstance(layer, GradientCheckpointingLayer):
+            layer.register_forward_pre_hook(_make_contiguous)
+            _pack_linears(layer, IMAGE_ROWS, dtype=torch.bfloat16 if halve else None)
+    if halve or tower.dtype == torch.bfloat16:
+        head_attention.use_in(tower)
+
+
+def _pack_linears(
+    model: nn.Module, rows: int, dtype: torch.dtype | None = None, but: Container[nn.Module] = ()
+) -> None:
+    for name in [n for n, m in model.named_modules() if type(m) is nn.Linear and m not in but]:
+        linear = model.get_submodule(name).to(dtype=dtype)
+        assert isinstance(linear, nn.Linear)
+        model.set_submodule(name, PackedLinear(linear, rows))
 
 
 def _make_contiguous(layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

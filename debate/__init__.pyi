@@ -27,6 +27,7 @@ from .calls import softmax as softmax
 from .case import Case as Case
 from .component import BackendName as BackendName
 from .component import Component as Component
+from .component import ConfigPath as ConfigPath
 from .component import Operational as Operational
 from .component import Options as Options
 from .config import Config as Config

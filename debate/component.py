@@ -1,9 +1,11 @@
 """The base of everything that config can name."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic_core import to_jsonable_python
 
 from debate.source_digest import source_digest as source_digest
@@ -15,6 +17,16 @@ Operational = Annotated[T, "operational"]
 
 BackendName = Annotated[str | None, "backend"]
 """A key of `backends` in the config. None is the first debater's backend."""
+
+config_folder: ContextVar[Path | None] = ContextVar("config_folder", default=None)
+
+
+def _beside_config(path: Path) -> Path:
+    return ((config_folder.get() or Path()) / path.expanduser()).resolve()
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+"""A path that starts from the config file's folder."""
 
 
 class Options(BaseModel):
@@ -40,6 +52,10 @@ class Component(Options):
 
     async def close(self) -> None:
         """Release what it holds. Called once, at the end of a run."""
+
+    def fingerprint(self) -> str | None:
+        """A hash of any files that shape its output, so that new ones get no stale results."""
+        return None
 
     def implementation(self) -> Any:
         """The object that its plugin registered."""

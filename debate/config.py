@@ -11,7 +11,7 @@ from pydantic import field_validator
 from debate.agents import Debater, Enricher, Judge
 from debate.backend import Backend
 from debate.budget import Budget
-from debate.component import Component, Options, backend_names, describe, walk
+from debate.component import Component, Options, backend_names, config_folder, describe, walk
 from debate.errors import UsageError, suggest
 from debate.function_backend import FunctionBackend
 from debate.plugin_files import load_plugin_file
@@ -89,6 +89,8 @@ class Config:
         for part in (component.implementation() for component in self.components):
             name = f"{part.__module__}:{part.__qualname__}"
             identity[f"the source of {name}"] = source_digest(part)
+        if fingerprints := [found for part in self.components if (found := part.fingerprint())]:
+            identity["the checkpoint"] = fingerprints
         return identity | {"judge_each_round": self.judge_each_round}
 
 
@@ -111,6 +113,14 @@ def load_config(source: ConfigSource = None, overrides: Overrides = ()) -> Confi
 
 def build_config(data: Mapping[str, Any], folder: Path, *, judge_only: bool = False) -> Config:
     """Fill in the defaults and build the components. `judge_only` leaves out the debate."""
+    token = config_folder.set(folder)
+    try:
+        return _build_config(data, folder, judge_only)
+    finally:
+        config_folder.reset(token)
+
+
+def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Config:
     sections = validate(Sections, data, "")
     for file in sections.plugins:
         load_plugin_file(folder / file.expanduser())

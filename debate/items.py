@@ -34,6 +34,12 @@ class Example(BaseModel):
 
     item: Item
     gold: str | None = None
+    references: tuple[str, ...] = ()
+    """Reasons that people wrote for the gold label."""
+    turns: tuple[Turn, ...] = ()
+    """What a judge may see of its stored debate."""
+    probabilities: dict[str, float] | None = None
+    """An earlier judge's verdict on `turns`."""
 
 
 class Row(BaseModel):
@@ -47,6 +53,10 @@ class Row(BaseModel):
     """An absolute path. The file may be missing, which fails this item alone."""
     gold: str | None = None
     """The input's label, as the input spells it."""
+    references: tuple[str, ...] = ()
+    """Gold reasons, for training and scoring explanations."""
+    targets: tuple[str, ...] = ()
+    """The gold names of the groups that it attacks."""
     context: dict[str, str] = {}
     options: dict[str, str] = {}
     turns: tuple[Turn, ...] | None = None

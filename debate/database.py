@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,19 +31,37 @@ MIGRATIONS = (
     ),
 )
 
+# What people say about a run. The first review or answer makes these, so caches never have them.
+PEOPLE_TABLES = (
+    """CREATE TABLE IF NOT EXISTS reviews (
+        number INTEGER PRIMARY KEY, item TEXT NOT NULL, task TEXT NOT NULL, content TEXT NOT NULL,
+        withdrawn INTEGER NOT NULL, review TEXT NOT NULL)""",
+    "CREATE INDEX IF NOT EXISTS reviews_by_item ON reviews (item, task)",
+    """CREATE TABLE IF NOT EXISTS participants (
+        number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, plan TEXT NOT NULL)""",
+    """CREATE TABLE IF NOT EXISTS answers (
+        participant INTEGER NOT NULL, trial INTEGER NOT NULL, answer TEXT NOT NULL,
+        PRIMARY KEY (participant, trial))""",
+)
+
 
 class Database:
     """One connection. Each statement outside `transaction` is committed at once."""
 
-    def __init__(self, path: Path | None, *, write: bool) -> None:
-        """A `path` of None gives a scratch database, which vanishes when closed."""
+    def __init__(self, path: Path | None, *, write: bool, any_thread: bool = False) -> None:
+        """A `path` of None gives a scratch database, which vanishes when closed.
+
+        With `any_thread`, the caller must see that threads take turns.
+        """
         self.path = path
         uri = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}" if path else ""
         if path and not (write or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists()):
             # Reading a WAL database otherwise makes files beside it.
             uri += "&immutable=1"
         with self._plain_errors():
-            self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30)
+            self._connection = sqlite3.connect(
+                uri, uri=True, isolation_level=None, timeout=30, check_same_thread=not any_thread
+            )
         try:
             self._prepare(write)
         except BaseException:
@@ -92,6 +110,9 @@ class Database:
         rows = self.execute(sql, parameters)
         return rows[0][0] if rows else None
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.value("SELECT 1 FROM sqlite_schema WHERE name = ?", [name]))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN IMMEDIATE")
@@ -120,3 +141,21 @@ class Database:
                 remedy = "Check that its folder exists and that you may write to it."
             name = self.path or "A temporary file"
             raise StorageError(f"{name} can't be used ({error}). {remedy}") from error
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Database]:
+    with closing(Database(folder / RUN_FILE, write=False)) as database:
+        yield database
+
+
+@contextmanager
+def annotating(folder: Path) -> Iterator[Database]:
+    """One transaction on the people's tables of a run, which another process may be writing."""
+    with closing(Database(folder / RUN_FILE, write=True)) as database:
+        # A person's work can't be run again, so it waits for the disk.
+        database.execute("PRAGMA synchronous = FULL")
+        with database.transaction():
+            for statement in PEOPLE_TABLES:
+                database.execute(statement)
+            yield database

@@ -7,8 +7,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from debate.calls import Usage
+from debate.errors import UsageError
 from debate.images import Image
 from debate.transcript import Result, Turn
+
+GOLD_PREFIX = "gold_"
+"""A column whose name starts with this is exported, and never reaches a model."""
 
 
 class Item(BaseModel):
@@ -75,11 +79,21 @@ class Row(BaseModel):
     """The name of the task that `verdict` answers."""
 
     def values(self, names: Iterable[str], *, keep_empty: bool = False) -> dict[str, str]:
-        """Some of the other columns as text, whatever their letter case."""
+        """Some of the other columns as text for a model to read. Gold ones are refused."""
         found = {}
         for name in names:
-            for column, value in self.columns.items():
-                if column.casefold() == name.casefold() and (keep_empty or value not in (None, "")):
-                    is_text = isinstance(value, str)
-                    found[name] = value if is_text else json.dumps(value, ensure_ascii=False)
+            if name.casefold().startswith(GOLD_PREFIX):
+                raise UsageError(
+                    f"The config names the column '{name}', but no model may see one that starts "
+                    f"with {GOLD_PREFIX}. Leave it out, or rename it if it holds no answers."
+                )
+            if (text := self.value(name, keep_empty=keep_empty)) is not None:
+                found[name] = text
         return found
+
+    def value(self, name: str, *, keep_empty: bool = False) -> str | None:
+        """One of the other columns as text, whatever its letter case."""
+        for column, value in self.columns.items():
+            if column.casefold() == name.casefold() and (keep_empty or value not in (None, "")):
+                return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return None

@@ -95,7 +95,7 @@ def _entry(system: System, row: Row, result: Result | None, by: str | None) -> E
 
 
 def _group(row: Row, by: str | None) -> str | None:
-    return row.values([by]).get(by) if by else None
+    return row.value(by) if by else None
 
 
 def read_gold(source: Source) -> list[Row]:

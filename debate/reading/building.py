@@ -5,20 +5,28 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from debate.errors import ItemError
-from debate.items import Row
+from debate.items import GOLD_PREFIX, Row
 from debate.reading import exports
 from debate.reading.choices import read_options
 from debate.reading.headers import Plan, make_plan
 from debate.reading.image_paths import ImageFinder, is_url
 from debate.reading.layout import layouts
 from debate.reading.limits import MAX_TEXT_CHARACTERS
-from debate.reading.options import InputOptions
-from debate.reading.values import as_name, as_text, plain, read_probabilities, read_turns
+from debate.reading.options import GOLD_LISTS, InputOptions
+from debate.reading.values import (
+    as_name,
+    as_text,
+    plain,
+    read_probabilities,
+    read_texts,
+    read_turns,
+)
 from debate.transcript import Result
 
 MAX_PLANS = 1024
 _EXPORT_PLAN = Plan(
     {f: f for f in ("id", "image", "text", "caption", "options", "turns", "probabilities")}
+    | {field: GOLD_PREFIX + field for field in GOLD_LISTS}
     | {"label": "gold"},
     option_headers=(),
     others=(),
@@ -59,6 +67,10 @@ class RowBuilder:
                 if exported
                 else {plain(header): plain(record[header]) for header in plan.others}
             )
+            for field in GOLD_LISTS:
+                if texts := read_texts(field, values.get(field)):
+                    # As a gold column it is exported, and is gold again when it is read back.
+                    fields[field], fields["columns"][GOLD_PREFIX + field] = texts, list(texts)
             if plan.option_headers:
                 values["options"] = [record[header] for header in plan.option_headers]
             fields["options"] = read_options(values.get("options"))

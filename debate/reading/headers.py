@@ -16,6 +16,8 @@ OTHER_NAMES = {
     "text": ("question",),
     "label": ("answer",),
     "options": ("choices",),
+    "references": ("gold_references",),
+    "targets": ("gold_targets",),
 }
 FILE_NAMES = ("file_name", "filename", "file", "path")
 """These are the image only where they name one."""

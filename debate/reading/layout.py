@@ -1,8 +1,11 @@
 """The base of data sets' layouts."""
 
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 from debate.component import Component
+from debate.reading.options import InputOptions
 from debate.registry import lookup, registered
 
 
@@ -20,6 +23,12 @@ class Layout(Component):
     def label(self, value: Any) -> Any:
         """The label in a value of its label column."""
         return value
+
+    def joined(
+        self, records: Iterator[Mapping[str, Any]], path: Path, options: InputOptions
+    ) -> Iterator[Mapping[str, Any]]:
+        """The records of the file at `path`, with what the data set keeps in other files."""
+        return records
 
 
 def layouts() -> list[Layout]:

@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, field_validator
 
-from debate.component import Options
+from debate.component import ConfigPath, Options
 from debate.errors import suggest
 
-FIELDS = ("id", "image", "text", "label", "caption", "options", "turns", "probabilities")
+GOLD_LISTS = ("references", "targets")
+_ITEM_FIELDS = ("id", "image", "text", "label", "caption", "options", "turns", "probabilities")
+FIELDS = (*_ITEM_FIELDS, *GOLD_LISTS)
 NumberReading = Literal["from-0", "from-1", "text"]
 
 
@@ -26,6 +28,8 @@ class InputOptions(Options):
     format: str | None = None
     """A reader's name, for a file whose suffix doesn't tell."""
     sheet: str | None = None
+    text_from: ConfigPath | None = None
+    """The file or folder with the rows' texts, for a data set that is released without them."""
     label_numbers: NumberReading | None = None
     """What a number means as the label of a row with options."""
 

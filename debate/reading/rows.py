@@ -13,8 +13,9 @@ from debate.reading.building import RowBuilder, mapping_hint
 from debate.reading.choices import resolve_numbers
 from debate.reading.exports import is_export
 from debate.reading.folders import image_row, is_picture, walk_files
-from debate.reading.headers import header_key
+from debate.reading.headers import header_key, make_plan
 from debate.reading.image_paths import is_url
+from debate.reading.layout import layouts
 from debate.reading.limits import LOOKAHEAD_ROWS
 from debate.reading.objects import python_records
 from debate.reading.options import InputOptions as InputOptions
@@ -25,15 +26,21 @@ Source = str | Path | Mapping[str, Any] | Iterable[Mapping[str, Any] | Row | str
 Records = Iterator[Mapping[str, Any] | Row]
 
 MAX_NAMED_FILES = 8
+SCORED_FIELDS = ("label", "probabilities", "references", "targets")
 
 
 def read_rows(
-    source: Source, options: InputOptions | None = None, *, to_debate: bool = False
+    source: Source,
+    options: InputOptions | None = None,
+    *,
+    to_debate: bool = False,
+    join: bool = True,
 ) -> Iterator[Row]:
     """The rows of an image, a folder, a file or an iterable, read as they are asked for.
 
     A row that can't be debated has a `problem`. What can't be read as a row raises `UsageError`.
     `to_debate` also refuses an input with no text or image column, which scoring has no need of.
+    Without `join`, a data set's other files are not looked for.
     """
     options = options or InputOptions()
     if not isinstance(source, str | Path):
@@ -47,8 +54,16 @@ def read_rows(
             return _folder_rows(path)
         return iter([image_row(path.name, path.parent.resolve() / path.name)])
     reader = reader_for(path, options.format)
-    records = reader.records(path, options)
+    own = reader.records(path, options)
+    records = _joined(own, path, options) if join else own
     return _rows(records, options, path.parent, str(path), reader.spreadsheet, to_debate)
+
+
+def _joined(records: Iterator[Mapping[str, Any]], path: Path, options: InputOptions) -> Records:
+    for first in islice(records, 1):
+        layout = None if is_export(first) else make_plan(first, options, layouts()).layout
+        whole = chain([first], records)
+        yield from layout.joined(whole, path, options) if layout else whole
 
 
 def _existing(source: str | Path) -> Path:
@@ -85,7 +100,7 @@ def _with_checked_headers(
     records: Records, builder: RowBuilder, options: InputOptions, name: str, to_debate: bool
 ) -> Records:
     """Refuse at once an input whose first rows all lack a column that is needed."""
-    needed = {"text", "image"} if to_debate else {"text", "image", "label", "probabilities"}
+    needed = {"text", "image"} if to_debate else {"text", "image", *SCORED_FIELDS}
     missing, usable = options.headers(), False
     seen: dict[str, None] = {}
     head = []
@@ -142,6 +157,8 @@ def _folder_rows(folder: Path) -> Iterator[Row]:
 
 def _lists_images(path: Path) -> bool:
     try:
-        return any(row.image and row.verdict is None for row in islice(read_rows(path), 5))
+        return any(
+            row.image and row.verdict is None for row in islice(read_rows(path, join=False), 5)
+        )
     except UsageError:
         return False

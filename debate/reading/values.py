@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 ROUNDING = 0.05
 """How far from 1 the sum of probabilities may be."""
+_LIST = re.compile(r"""\[\s*(["'].*)?\]""", re.DOTALL)
 _TURNS = TypeAdapter(tuple[Turn, ...])
 _PROBABILITIES = TypeAdapter(dict[str, Annotated[float, Field(ge=0, le=1)]])
 
@@ -81,6 +83,17 @@ def checked(field: str, value: Any, adapter: TypeAdapter[T]) -> T | None:
         first = error.errors()[0]
         place = ".".join(map(str, [field, *first["loc"]]))
         raise unusable(field, f"{place}: {first['msg']}") from None
+
+
+def read_texts(field: str, value: Any) -> tuple[str, ...]:
+    """One text or a list of them, less the empty ones."""
+    value = plain(value)
+    if isinstance(value, str) and _LIST.fullmatch(value.strip()):
+        value = structured(field, value)
+    parts = value if isinstance(value, list) else [value]
+    if any(isinstance(part, list | dict) for part in parts):
+        raise unusable(field, "it is neither a text nor a list of texts")
+    return tuple(filter(None, map(as_name, parts)))
 
 
 def read_turns(value: Any) -> tuple[Turn, ...] | None:

@@ -37,6 +37,7 @@ def debate_readers() -> dict[str, str]:
         "harmeme": "debate_memes.layouts:HarMeme",
         "fhm": "debate_memes.layouts:HatefulMemes",
         "fhm-finegrained": "debate_memes.layouts:FineGrainedHatefulMemes",
+        "hatred": "debate_memes.hatred:HatReD",
         "mami": "debate_memes.layouts:Mami",
         "multioff": "debate_memes.layouts:MultiOff",
     }

@@ -19,7 +19,7 @@ from debate.protocol import Protocol
 from debate.reading.rows import InputOptions
 from debate.registry import build, lookup
 from debate.source_digest import source_digest
-from debate.task import Task, load_task
+from debate.task import Task, load_tasks, sole_task
 from debate.validation import parse_yaml, read_yaml, validate
 
 DEFAULT_PRESET = "local"
@@ -55,7 +55,7 @@ class Sections(Options):
 class Config:
     """Everything that a run needs. `backends` has only those in use."""
 
-    task: Task
+    tasks: tuple[Task, ...]
     backends: dict[str, Backend]
     default_backend: str | None
     debaters: tuple[Debater, ...]
@@ -66,6 +66,11 @@ class Config:
     seed: int
     budget: Budget
     judge_each_round: bool
+
+    @property
+    def task(self) -> Task:
+        """The task of a config that has just one."""
+        return sole_task(self.tasks, "The config's task")
 
     @property
     def agents(self) -> list[object]:
@@ -79,13 +84,17 @@ class Config:
     def describe(self) -> dict[str, Any]:
         """The resolved config as JSON data, without secrets."""
         fields = (field.name for field in dataclasses.fields(self))
-        return {name: describe(getattr(self, name)) for name in fields if name != "default_backend"}
+        names = [name for name in fields if name not in ("tasks", "default_backend")]
+        tasks = describe(self.tasks)
+        described = {name: describe(getattr(self, name)) for name in names}
+        return {"task": tasks if len(tasks) > 1 else tasks[0]} | described
 
     def identity(self) -> dict[str, Any]:
         """All that can affect a result, the plugins' code included."""
-        names = ("task", "backends", "debaters", "protocol", "judge", "enrichers", "seed")
+        names = ("backends", "debaters", "protocol", "judge", "enrichers", "seed")
         identity = {name: describe(getattr(self, name), identity=True) for name in names}
-        identity["task"]["templates"] = self.task.all_templates
+        tasks = [describe(task) | {"templates": task.all_templates} for task in self.tasks]
+        identity["task"] = tasks if len(tasks) > 1 else tasks[0]
         for part in (component.implementation() for component in self.components):
             name = f"{part.__module__}:{part.__qualname__}"
             identity[f"the source of {name}"] = source_digest(part)
@@ -125,7 +134,7 @@ def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Co
     for file in sections.plugins:
         load_plugin_file(folder / file.expanduser())
     defaults = read_yaml(lookup("presets", DEFAULT_PRESET))
-    task = load_task(sections.task or defaults["task"], folder)
+    tasks = load_tasks(sections.task or defaults["task"], folder)
     backends = _backends(sections.backends, defaults["backends"], folder)
     own = [name for name in sections.backends if name not in defaults["backends"]]
     debaters, first = _debaters(sections.debaters, defaults["debaters"], own)
@@ -138,7 +147,7 @@ def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Co
     protocol = build("protocols", _over({"name": "dialectic"}, sections.protocol), "protocol")
     wanted = sections.enrichers
     if wanted is None:
-        wanted = [] if judge_only else list(task.enrichers)
+        wanted = [] if judge_only else list(tasks[0].enrichers)
     enrichers = tuple(build("enrichers", e, f"enrichers.{n}") for n, e in enumerate(wanted))
     if judge_only:
         debaters, protocol = (), build("protocols", "direct")
@@ -154,7 +163,7 @@ def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Co
     built = {n: _backend(n, e) for n, e in backends.items() if n in used or n in sections.backends}
     root = sections.input.image_root
     return Config(
-        task=task,
+        tasks=tasks,
         backends={name: backend for name, backend in built.items() if name in used},
         default_backend=first if first in used else None,
         debaters=debaters,

@@ -14,6 +14,12 @@ from debate.session import Session
 from debate.transcript import JUDGE, Result, Transcript, Verdict
 
 
+async def process_all(session: Session, row: Row) -> tuple[dict[str, Result], Image | None]:
+    """The row's result under each task, by name, and the image that they hold for."""
+    result, image = await process(session, row)
+    return {session.config.task.name: result}, image
+
+
 async def process(session: Session, row: Row) -> tuple[Result, Image | None]:
     """The row's result, and the image that it holds for."""
     config, result = session.config, Result()

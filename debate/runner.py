@@ -12,7 +12,7 @@ from debate.calls import Usage
 from debate.config import Config
 from debate.errors import DebateError, UsageError
 from debate.items import Row
-from debate.pipeline import process
+from debate.pipeline import process_all
 from debate.preflight import check_rows
 from debate.progress import progress_bar
 from debate.runs import Run, Summary
@@ -35,10 +35,7 @@ async def run_rows(
 ) -> Run:
     """Run the rows that have no result yet, or that failed. `meta` is stored with the run."""
     async with prepare(rows, config, folder, limit, sample, cache) as (store, session):
-        revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
-        identity = config.identity() | revisions
-        described = {"config": config.describe(), "revisions": session.revisions}
-        store.commit(identity, described | (meta or {}))
+        await join_run(session, store, meta)
         before, started, finished = store.counts(), time.perf_counter(), 0
         total = sum(before.values())
         todo = before.get("pending", 0) + before.get("failed", 0)
@@ -48,10 +45,11 @@ async def run_rows(
 
             async def finish(row: Row) -> None:
                 nonlocal finished
-                result, image = await process(session, row)
-                store.save(row, image, result)
-                finished += result.status != "failed"
-                advance(result.status)
+                results, image = await process_all(session, row)
+                store.save(row, image, results)
+                finished += all(result.status != "failed" for result in results.values())
+                for result in results.values():
+                    advance(result.status)
 
             try:
                 stopped_by = await for_each(session, store.unfinished_rows(), finish)
@@ -86,11 +84,18 @@ async def prepare(
     for name, count in (("limit", limit), ("sample", sample)):
         if count is not None and count < 1:
             raise UsageError(f"{name} must be at least 1.")
-    with open_store(folder, config.task.name) as store:
+    with open_store(folder, [task.name for task in config.tasks]) as store:
         store.stage(rows, limit=limit, sample=sample, seed=config.seed)
         async with open_session(config, store.database, store.folder, cache) as session:
             check_rows(session, store)
             yield store, session
+
+
+async def join_run(session: Session, store: Store, meta: dict[str, Any] | None = None) -> None:
+    """Record the session's config in the run, unless the run was made with another."""
+    revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
+    described = {"config": session.config.describe(), "revisions": session.revisions}
+    store.commit(session.config.identity() | revisions, described | (meta or {}))
 
 
 async def for_each(

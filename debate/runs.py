@@ -10,9 +10,9 @@ from typing import Any
 
 from debate.calls import Reply, Request, Usage
 from debate.database import RUN_FILE, Database
-from debate.errors import UsageError
+from debate.errors import UsageError, suggest
 from debate.items import Item, Row
-from debate.task import Task
+from debate.task import Task, sole_task
 from debate.transcript import Result
 
 
@@ -43,6 +43,7 @@ class Run:
 
     def __init__(self, path: "str | Path | Run", summary: Summary | None = None) -> None:
         self.path: Path = path.path if isinstance(path, Run) else Path(path)
+        self._only: str | None = path._only if isinstance(path, Run) else None
         self.summary = summary
         """Set on a run that `debate.run` or `debate.judge` returns."""
         if not Run.is_at(self.path):
@@ -53,13 +54,16 @@ class Run:
         return (path / RUN_FILE).is_file()
 
     def __repr__(self) -> str:
-        return f"Run({str(self.path)!r})"
+        return f"Run({str(self.path)!r})" + (f".only({self._only!r})" if self._only else "")
 
     def __len__(self) -> int:
-        return sum(count for (count,) in self._query("SELECT count(*) FROM items"))
+        items: int = sum(count for (count,) in self._query("SELECT count(*) FROM items"))
+        return items and items * len(self.tasks)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (export_row(self.task, row, result) for row, result in self.records())
+        for row, results in self.all_records():
+            for task in self.tasks:
+                yield export_row(task, row, results[task.name])
 
     @cached_property
     def meta(self) -> dict[str, Any]:
@@ -70,17 +74,40 @@ class Run:
         return meta
 
     @cached_property
+    def tasks(self) -> tuple[Task, ...]:
+        """One task for each category of its policy."""
+        stored = self.meta["config"]["task"]
+        tasks = map(Task.model_validate, stored if isinstance(stored, list) else [stored])
+        return tuple(task for task in tasks if self._only in (None, task.name))
+
+    @property
     def task(self) -> Task:
-        return Task.model_validate(self.meta["config"]["task"])
+        """Its one task. Of a run with several, take `only` one first."""
+        return sole_task(self.tasks, f"The run {self.path}")
+
+    def only(self, task_name: str) -> "Run":
+        """The same run, as if it had just this category."""
+        names = [task.name for task in self.tasks]
+        if task_name not in names:
+            raise UsageError(f"{self.path} has no task '{task_name}'. {suggest(task_name, names)}")
+        view = Run(self, self.summary)
+        view._only, view.meta = task_name, self.meta
+        return view
 
     def records(self) -> Iterator[tuple[Row, Result]]:
-        """Each input row with its result, in input order."""
-        for row, result in self._query(
-            "SELECT row, coalesce(result, '{}') FROM items "
-            "LEFT JOIN results ON item = id AND task = ? ORDER BY position",
-            self.task.name,
-        ):
-            yield Row.model_validate_json(row), Result.model_validate_json(result)
+        """Each input row, with the task's own gold label, and its result, in input order."""
+        task = self.task
+        for row, results in self.all_records():
+            yield task.with_own_gold(row), results[task.name]
+
+    def all_records(self) -> Iterator[tuple[Row, dict[str, Result]]]:
+        """Each input row with its results by task, in input order."""
+        names = [task.name for task in self.tasks]
+        result = ", (SELECT result FROM results WHERE item = id AND task = ?)"
+        query = f"SELECT row{result * len(names)} FROM items ORDER BY position"
+        for row, *stored in self._query(query, *names):
+            results = (Result.model_validate_json(each or "{}") for each in stored)
+            yield Row.model_validate_json(row), dict(zip(names, results, strict=True))
 
     def calls(self, result: Result) -> list[tuple[Request, Reply]]:
         """The prompts and replies behind a result."""
@@ -98,9 +125,10 @@ class Run:
 
 def gold_label(task: Task, row: Row) -> str | None:
     """The row's gold as one of the task's labels, or as it was spelled if it is none of them."""
-    if row.gold is None:
+    gold = task.with_own_gold(row).gold
+    if gold is None:
         return None
-    return task.label_for(row.gold, Item(id=row.id, options=row.options)) or row.gold
+    return task.label_for(gold, Item(id=row.id, options=row.options)) or gold
 
 
 def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
@@ -121,6 +149,9 @@ def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
         "usage": result.usage.model_dump(exclude={"seconds"}),
         "notes": list(result.notes),
     }
+    if result.route or result.triage:
+        exported["route"] = result.route
+        exported["triage"] = result.triage and result.triage.model_dump(exclude={"reason"})
     if result.rounds:
         exported["rounds"] = {str(n): verdict.model_dump() for n, verdict in result.rounds.items()}
     if row.options:

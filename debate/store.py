@@ -22,7 +22,7 @@ LOCK_FILE = "run.lock"
 
 
 @contextmanager
-def open_store(folder: Path | None, task: str) -> Iterator["Store"]:
+def open_store(folder: Path | None, tasks: str | Sequence[str]) -> Iterator["Store"]:
     """The run in a folder, for this process alone to write. None gives a scratch run."""
     with ExitStack() as stack:
         if folder is not None:
@@ -30,7 +30,7 @@ def open_store(folder: Path | None, task: str) -> Iterator["Store"]:
         database = Database(folder and folder / RUN_FILE, write=True)
         stack.callback(database.close)
         try:
-            yield Store(database, folder or Path(), task)
+            yield Store(database, folder or Path(), [tasks] if isinstance(tasks, str) else tasks)
         except BaseException:
             # A command that was refused leaves nothing behind.
             with suppress(StorageError, OSError):
@@ -74,10 +74,10 @@ def _claim(folder: Path) -> Iterator[None]:
 class Store:
     """The temporary table `incoming` holds the rows that this invocation was asked to run."""
 
-    def __init__(self, database: Database, folder: Path, task: str) -> None:
+    def __init__(self, database: Database, folder: Path, tasks: Sequence[str]) -> None:
         self.database = database
         self.folder = folder
-        self._task = task
+        self._task = tasks[0]
         self.input_size = 0
         """Rows read. It is the whole input when sampling."""
 
@@ -187,17 +187,14 @@ class Store:
             )
         )
 
-    def save(self, row: Row, image: Image | None, result: Result) -> None:
-        try:
-            stored = result.model_dump_json(exclude_defaults=True)
-        except PydanticSerializationError as error:
-            reason = f"A plugin's output can't be stored: {error}"
-            result = Result(status="failed", reason=reason, usage=result.usage)
-            stored = result.model_dump_json(exclude_defaults=True)
-        self.database.execute(
-            "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)",
-            [row.id, self._task, result.status, image and image.sha256, stored],
-        )
+    def save(self, row: Row, image: Image | None, results: dict[str, Result]) -> None:
+        """Store a row's results, by the names of their tasks: all of them, or none."""
+        values: list[object] = []
+        for task, result in results.items():
+            status, stored = _serialised(result)
+            values += [row.id, task, status, image and image.sha256, stored]
+        places = ", ".join(["(?, ?, ?, ?, ?)"] * len(results))
+        self.database.execute(f"INSERT OR REPLACE INTO results VALUES {places}", values)
 
     def _check_same_run(self, identity: dict[str, Any]) -> None:
         # Until an item has finished there is nothing to go stale, so a mistake can be corrected.
@@ -242,6 +239,15 @@ class Store:
                     yield (id,)
             except ItemError:
                 yield (id,)
+
+
+def _serialised(result: Result) -> tuple[str, str]:
+    """The status and the JSON to store."""
+    try:
+        return result.status, result.model_dump_json(exclude_defaults=True)
+    except PydanticSerializationError as error:
+        reason = f"A plugin's output can't be stored: {error}"
+        return _serialised(Result(status="failed", reason=reason, usage=result.usage))
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:

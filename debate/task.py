@@ -1,22 +1,23 @@
 """A task: the question, its labels and its prompts. It is data, read from YAML."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from debate.component import Options
 from debate.decoding import read_text
 from debate.errors import UsageError, suggest
-from debate.items import Item
+from debate.items import Item, Row
 from debate.registry import lookup, registered
 from debate.templates import check_template, render
 from debate.validation import read_yaml, validate
 
 MAX_EXTENDS = 16
+MAX_TASKS = 100
 # Only beside the task, so that a stranger's task file can't send other files to a model.
 _POLICY_FILE = re.compile(r"(?:[\w-]+/)*[\w-]+\.(?:txt|md)")
 
@@ -37,6 +38,10 @@ class Task(Options):
     labels: dict[str, tuple[str, ...]] | Literal["options", "open"]
     """Each label with its other spellings, or the item's own `options`, or `open` answers."""
     flagged: str | None = None
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """The probability of the flagged label at which an item gets it."""
+    gold: str | None = None
+    """The input column with this task's gold labels. None, or `label`, is the row's label."""
     scoring: Literal["exact", "numeric", "model"] = "exact"
     """How an open answer is compared with the gold one."""
     columns: tuple[str, ...] = ()
@@ -73,6 +78,8 @@ class Task(Options):
             raise ValueError("a task needs at least two labels.")
         if self.flagged is not None and self.flagged not in labels:
             raise ValueError(f"flagged must be a label. {suggest(self.flagged, labels)}")
+        if self.threshold is not None and self.flagged is None:
+            raise ValueError("a threshold is for the flagged label. Name one under `flagged`.")
         owners: dict[str, str] = {}
         for label, spellings in labels.items():
             for spelling in (label, *spellings):
@@ -113,6 +120,13 @@ class Task(Options):
             if value in ("0", "0.0", "false", "no"):
                 return next(label for label in labels if label != self.flagged)
         return None
+
+    def with_own_gold(self, row: Row) -> Row:
+        """The row, with this task's gold column as its label."""
+        if self.gold is None or self.gold == "label":
+            return row
+        gold = row.values([self.gold]).get(self.gold, "").strip()
+        return row.model_copy(update={"gold": gold or None})
 
     def render(self, template: str, item: Item, **variables: Any) -> str:
         """Fill a template. Values are inserted as text and never evaluated."""
@@ -190,6 +204,37 @@ def load_task(task: "Task | str | Path | Mapping[str, Any]", folder: Path = Path
     return validate(Task, data, "task")
 
 
+def load_tasks(given: Any, folder: Path = Path()) -> tuple[Task, ...]:
+    """One task, or a list with one for each category of a policy."""
+    entries = _listed(given)
+    if not 1 <= len(entries) <= MAX_TASKS:
+        raise UsageError(f"`task` must list from 1 to {MAX_TASKS} categories.")
+    if len(entries) == 1:
+        return (load_task(entries[0], folder),)
+    tasks: dict[str, Task] = {}
+    for number, entry in enumerate(entries):
+        try:
+            task = load_task(entry, folder)
+        except UsageError as error:
+            raise UsageError(f"task.{number}: {error}") from None
+        if task.name in tasks:
+            raise UsageError(f"Two tasks are named '{task.name}'. Give each its own `name`.")
+        if not isinstance(task.labels, dict):
+            raise UsageError(f"task.{number}: a category must list its labels.")
+        # One label column can't answer several questions.
+        tasks[task.name] = task.model_copy(update={"gold": task.gold or task.name})
+    return tuple(tasks.values())
+
+
+def sole_task(tasks: Sequence[Task], owner: str) -> Task:
+    if len(tasks) > 1:
+        raise UsageError(
+            f"{owner} has several categories ({', '.join(task.name for task in tasks)}), and this "
+            "takes one. `debate export RUN --task NAME`, or `Run.only(NAME)`, picks one from a run."
+        )
+    return tasks[0]
+
+
 def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
     if depth == 0:
         raise UsageError(f"Tasks extend each other in a circle, or over {MAX_EXTENDS} deep.")
@@ -208,7 +253,7 @@ def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
     if "extends" not in data:
         return data
     base = _task_data(data.pop("extends"), folder, depth - 1)
-    if data.keys() - {"name", "enrichers", "columns"}:
+    if data.keys() - {"name", "enrichers", "columns", "threshold", "gold"}:
         # They were validated for the other task's question and prompts.
         base.pop("judge_presets", None)
     if "labels" in data and not _has_label(data["labels"], base.get("flagged")):

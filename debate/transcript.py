@@ -10,6 +10,7 @@ JUDGE = "judge"
 """The judge's name in a turn's `audience`."""
 
 Status = Literal["decided", "undecided", "refused", "failed", "pending"]
+Route = Literal["triaged", "checked", "repost"]
 
 
 class Quote(BaseModel):
@@ -136,3 +137,7 @@ class Result(BaseModel):
     """The part of `usage` that came before judging."""
     calls: tuple[str, ...] = ()
     """The keys of its model calls."""
+    route: Route | None = None
+    """`checked` is one that triage would have decided, and was debated anyway, for review."""
+    triage: Verdict | None = None
+    """What triage made of it. There is no label where the case was not clear."""

@@ -1,24 +1,34 @@
-"""The commands `run`, `judge`, `demo` and `init`, from Python."""
+"""The commands `run`, `judge`, `explain`, `demo` and `init`, from Python."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
+from debate.component import describe
 from debate.config import (
     DEFAULT_PRESET,
+    Config,
     ConfigSource,
     Overrides,
-    build_config,
+    Part,
+    build_parts,
     load_config,
     read_config,
 )
+from debate.earlier import stored_debates as stored_debates
+from debate.earlier import stored_results
 from debate.errors import UsageError
 from debate.estimating import Estimate, estimate_rows
+from debate.explaining import labelled_rows
 from debate.items import Row
+from debate.reading.folders import is_picture, walk_files
 from debate.reading.rows import Source, read_rows
 from debate.registry import lookup
 from debate.runner import run_rows
 from debate.runs import Run
 from debate.sync import blocking
+from debate.text import printable
 
 DEMO_EXAMPLES = "demo"
 
@@ -39,10 +49,13 @@ async def arun(
     `limit` takes the first rows, and `sample` a seeded pilot. `cache` shares calls between runs.
     """
     loaded = load_config(config, overrides)
+    rows = read_rows(source, loaded.input, to_debate=True)
+    folder = Path(out) if out else default_folder(source)
+    _check_out(source, folder)
     return await run_rows(
-        read_rows(source, loaded.input, to_debate=True),
+        rows,
         loaded,
-        Path(out) if out else default_folder(source),
+        folder,
         limit=limit,
         sample=sample,
         cache=Path(cache) if cache else None,
@@ -62,20 +75,40 @@ async def ajudge(
 ) -> Run:
     """Put a run's stored debates before the config's judge, as a new run."""
     run = Run(run)
-    if Path(out).resolve() == run.path.resolve():
-        raise UsageError("The new verdicts need a folder of their own. Choose another -o.")
-    data, folder = read_config(config)
-    # An override of the task starts from the run's own, and not from the default one.
-    data, _ = read_config({"task": {"extends": run.meta["config"]["task"]}} | data, overrides)
-    return await run_rows(
-        stored_debates(run),
-        build_config(data, folder, judge_only=True),
-        Path(out),
-        limit=limit,
-        cache=Path(cache) if cache else None,
-        progress=progress,
-        meta={"debate": run.meta.get("debate", run.meta["config"])},
-    )
+    loaded = _config_for(run, config, overrides, ["judge", "explainer"])
+    settings = {"limit": limit, "cache": cache and Path(cache), "progress": progress}
+    return await _run_from(run, stored_debates(run), loaded, Path(out), **settings)
+
+
+async def aexplain(
+    source: Run | Source,
+    config: ConfigSource = None,
+    *,
+    overrides: Overrides = (),
+    out: str | Path | None = None,
+    limit: int | None = None,
+    cache: str | Path | None = None,
+    progress: bool = True,
+) -> Run:
+    """Have the config's explainer write reasons, as a new run. Nothing is debated or judged.
+
+    A run or an export keeps its verdicts. Other rows keep their labels, or else count as flagged.
+    """
+    run = source if isinstance(source, Run) else None
+    source = source.path if isinstance(source, Run) else source
+    if run is None and isinstance(source, str | Path) and Run.is_at(Path(source)):
+        run = Run(source)
+    folder = Path(out or f"{default_folder(source)}-explained")
+    settings: dict[str, Any] = {"limit": limit, "cache": cache and Path(cache)}
+    settings["progress"] = progress
+    if run is not None:
+        loaded = _config_for(run, config, overrides, ["explainer"])
+        rows = stored_results(run, loaded.tasks)
+        return await _run_from(run, rows, loaded, folder, **settings)
+    loaded = build_parts(*read_config(config, overrides), ["enrichers", "explainer"])
+    rows = labelled_rows(read_rows(source, loaded.input, to_debate=True), loaded.tasks)
+    _check_out(source, folder)
+    return await run_rows(rows, loaded, folder, meta={"labels_given": True}, **settings)
 
 
 async def adry_run(
@@ -109,6 +142,7 @@ async def ademo(
 demo = blocking(ademo)
 run = blocking(arun)
 judge = blocking(ajudge)
+explain = blocking(aexplain)
 dry_run = blocking(adry_run)
 
 
@@ -132,24 +166,41 @@ def default_folder(source: Source) -> Path:
     return Path("runs") / (path.name if path.is_dir() else path.stem)
 
 
-def stored_debates(run: Run) -> Iterator[Row]:
-    """A run's rows, each with its debate, its verdict and what its enrichers added."""
-    for row, result in run.records():
-        if result.turns is None:
-            why = result.reason or "It is pending."
-            problem = f"{run.path} has no finished debate for it. {why}"
-            yield row if row.turns is not None else row.model_copy(update={"problem": problem})
-            continue
-        stored = {
-            "text": row.text if result.text is None else result.text,
-            "context": row.context | result.context,
-            "turns": result.turns,
-            "probabilities": result.probabilities,
-            "usage": result.debate_usage,
-        }
-        if row.image and not Path(row.image).is_file():
-            stored["problem"] = (
-                f"There is no image at {row.image}. If it has moved, repeat the `debate run` that "
-                f"made {run.path}, which then makes no new call."
-            )
-        yield row.model_copy(update=stored)
+def _config_for(
+    run: Run, source: ConfigSource, overrides: Overrides, parts: Collection[Part]
+) -> Config:
+    """The task is the run's own unless the config names one, and overrides start from that."""
+    data, folder = read_config(source)
+    own = [{"extends": describe(task)} for task in run.tasks]
+    data, _ = read_config({"task": own if len(own) > 1 else own[0]} | data, overrides)
+    config = build_parts(data, folder, parts)
+    # A lone task may go by another name. Categories are matched by theirs.
+    if len(config.tasks) > 1 or len(run.tasks) > 1:
+        for task in config.tasks:
+            run.only(task.name)
+    return config
+
+
+async def _run_from(
+    run: Run, rows: Iterable[Row], config: Config, out: Path, **settings: Any
+) -> Run:
+    if out.resolve() == run.path.resolve():
+        raise UsageError("The new results need a folder of their own. Choose another -o.")
+    meta = {"debate": run.meta.get("debate", run.meta["config"])}
+    return await run_rows(rows, config, out, meta=meta, **settings)
+
+
+def _check_out(source: Source, out: Path) -> None:
+    """A folder of input is read without the runs in it, so a run must hide none of its images."""
+    if not (isinstance(source, str | Path) and Path(source).is_dir()) or Run.is_at(out):
+        return
+    if not out.resolve().is_relative_to(Path(source).resolve()):
+        return
+    if out.is_dir() and any(map(is_picture, walk_files(out))):
+        raise UsageError(
+            f"{out} holds images of the input, and a run's folder is never read as input. "
+            "Choose another -o."
+        )
+    logging.getLogger("debate").warning(
+        printable(f"The run {out} is inside the input folder. Its files are not read as input.")
+    )

@@ -51,6 +51,10 @@ class Case:
         """The same case, with another item."""
         return replace(self, item=item)
 
+    def judged_before(self, probabilities: dict[str, float] | None) -> "Case":
+        """The same case, with an earlier judge's verdict."""
+        return replace(self, stored_probabilities=probabilities)
+
     def backend(self, name: str | None) -> Gateway:
         """A backend, for its `model` and `capabilities`."""
         if name not in self.gateways:
@@ -91,7 +95,7 @@ class Case:
         return reply.text
 
     def note(self, text: str) -> None:
-        """Record in the result that something was cut."""
+        """Record in the result that something was cut or left out."""
         if text not in self.ledger.notes:
             self.ledger.notes.append(text)
 

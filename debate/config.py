@@ -1,25 +1,28 @@
 """A run's config: from YAML or a mapping to ready components."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pydantic import field_validator
 
-from debate.agents import Debater, Enricher, Judge
+from debate.agents import Agent, Debater, Enricher, Judge
 from debate.backend import Backend
 from debate.budget import Budget
 from debate.component import Component, Options, backend_names, config_folder, describe, walk
+from debate.config_checks import check_config
+from debate.earlier import NoJudge
 from debate.errors import UsageError, suggest
 from debate.function_backend import FunctionBackend
+from debate.identity import code_identity
 from debate.plugin_files import load_plugin_file
 from debate.protocol import Protocol
 from debate.reading.rows import InputOptions
 from debate.registry import build, lookup
-from debate.source_digest import source_digest
 from debate.task import Task, load_tasks, sole_task
+from debate.triage import Triage
 from debate.validation import parse_yaml, read_yaml, validate
 
 DEFAULT_PRESET = "local"
@@ -28,6 +31,8 @@ ConfigSource = str | Path | Mapping[str, Any] | None
 """The path of a YAML file, or a mapping with the same keys. None is the defaults."""
 Overrides = Iterable[str] | Mapping[str, Any]
 """`a.b=VALUE` strings, or a mapping from dotted keys to values."""
+Part = Literal["enrichers", "triage", "debate", "judge", "explainer"]
+"""What a command may do without. Enrichers that the config itself names are always used."""
 
 
 class Sections(Options):
@@ -38,6 +43,8 @@ class Sections(Options):
     debaters: Any = None
     protocol: Any = None
     judge: Any = None
+    explainer: Any = None
+    triage: list[Any] = []
     enrichers: list[Any] | None = None
     input: InputOptions = InputOptions()
     plugins: list[Path] = []
@@ -45,7 +52,7 @@ class Sections(Options):
     budget: Budget = Budget()
     judge_each_round: bool = False
 
-    @field_validator("enrichers", "plugins", mode="before")
+    @field_validator("enrichers", "plugins", "triage", mode="before")
     @classmethod
     def _allow_one(cls, value: Any) -> Any:
         return value if isinstance(value, list | tuple | None) else [value]
@@ -66,6 +73,8 @@ class Config:
     seed: int
     budget: Budget
     judge_each_round: bool
+    explainer: Debater | None = None
+    triage: tuple[Triage, ...] = ()
 
     @property
     def task(self) -> Task:
@@ -74,33 +83,38 @@ class Config:
 
     @property
     def agents(self) -> list[object]:
-        return [self.debaters, self.protocol, self.judge, self.enrichers]
+        first = [triage.judge for triage in self.triage]
+        return [self.debaters, self.protocol, self.judge, self.enrichers, first, self.explainer]
 
     @property
     def components(self) -> list[Component]:
         """The backends and agents, and the components that they hold."""
         return list(walk([list(self.backends.values()), self.agents]))
 
+    def triage_for(self, task: Task) -> Triage | None:
+        return next((each for each in self.triage if each.task in (None, task.name)), None)
+
+    def evidence(self, *, required: bool = False) -> set[str]:
+        """The columns that agents name. An agent can do without those that it names by default."""
+        agents = [part for part in walk(self.agents) if isinstance(part, Agent)]
+        agents = [a for a in agents if not required or "evidence" in a.model_fields_set]
+        return {column for agent in agents for column in agent.evidence}
+
     def describe(self) -> dict[str, Any]:
         """The resolved config as JSON data, without secrets."""
         fields = (field.name for field in dataclasses.fields(self))
-        names = [name for name in fields if name not in ("tasks", "default_backend")]
-        tasks = describe(self.tasks)
-        described = {name: describe(getattr(self, name)) for name in names}
-        return {"task": tasks if len(tasks) > 1 else tasks[0]} | described
+        return self._describe(name for name in fields if name not in ("tasks", "default_backend"))
 
     def identity(self) -> dict[str, Any]:
-        """All that can affect a result, the plugins' code included."""
-        names = ("backends", "debaters", "protocol", "judge", "enrichers", "seed")
-        identity = {name: describe(getattr(self, name), identity=True) for name in names}
-        tasks = [describe(task) | {"templates": task.all_templates} for task in self.tasks]
-        identity["task"] = tasks if len(tasks) > 1 else tasks[0]
-        for part in (component.implementation() for component in self.components):
-            name = f"{part.__module__}:{part.__qualname__}"
-            identity[f"the source of {name}"] = source_digest(part)
-        if fingerprints := [found for part in self.components if (found := part.fingerprint())]:
-            identity["the checkpoint"] = fingerprints
-        return identity | {"judge_each_round": self.judge_each_round}
+        """All that can affect a result, the code included."""
+        agents = ("debaters", "protocol", "judge", "enrichers", "explainer", "triage")
+        names = ("backends", *agents, "seed", "judge_each_round")
+        return self._describe(names, identity=True) | code_identity(self.components)
+
+    def _describe(self, names: Iterable[str], *, identity: bool = False) -> dict[str, Any]:
+        task = self.tasks if len(self.tasks) > 1 else self.task
+        sections = {"task": task} | {name: getattr(self, name) for name in names}
+        return {name: describe(value, identity=identity) for name, value in sections.items()}
 
 
 def read_config(source: ConfigSource, overrides: Overrides = ()) -> tuple[dict[str, Any], Path]:
@@ -121,15 +135,22 @@ def load_config(source: ConfigSource = None, overrides: Overrides = ()) -> Confi
 
 
 def build_config(data: Mapping[str, Any], folder: Path, *, judge_only: bool = False) -> Config:
-    """Fill in the defaults and build the components. `judge_only` leaves out the debate."""
+    """Fill in the defaults and build the components. `judge_only` leaves out all other agents."""
+    return build_parts(data, folder, ["judge"] if judge_only else get_args(Part))
+
+
+def build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part]) -> Config:
+    """Without the judge, earlier verdicts are kept, and there is always an explainer."""
     token = config_folder.set(folder)
     try:
-        return _build_config(data, folder, judge_only)
+        config = _build_parts(data, folder, parts)
     finally:
         config_folder.reset(token)
+    check_config(config)
+    return config
 
 
-def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Config:
+def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part]) -> Config:
     sections = validate(Sections, data, "")
     for file in sections.plugins:
         load_plugin_file(folder / file.expanduser())
@@ -143,25 +164,30 @@ def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Co
     judge_defaults = (
         defaults["judge"] if _is_default(first, backends, defaults) else {"name": "llm"}
     )
-    judge = build("judges", _over(judge_defaults, sections.judge), "judge")
+    entry = _over(judge_defaults, sections.judge)
+    judge = build("judges", entry, "judge") if "judge" in parts else NoJudge()
     protocol = build("protocols", _over({"name": "dialectic"}, sections.protocol), "protocol")
     wanted = sections.enrichers
     if wanted is None:
-        wanted = [] if judge_only else list(tasks[0].enrichers)
+        wanted = _own_enrichers(tasks) if "enrichers" in parts else []
     enrichers = tuple(build("enrichers", e, f"enrichers.{n}") for n, e in enumerate(wanted))
-    if judge_only:
+    triage = _triage(sections.triage, folder) if "triage" in parts else ()
+    explainer = None
+    if "explainer" in parts and (sections.explainer is not None or "judge" not in parts):
+        explainer = _explainer(sections.explainer)
+    if "debate" not in parts:
         debaters, protocol = (), build("protocols", "direct")
 
-    used = backend_names([debaters, protocol, judge, enrichers])
+    used = backend_names([debaters, protocol, judge, enrichers, explainer])
+    used |= backend_names([each.judge for each in triage])
     # Extra speakers, such as a moderator, may want the default backend.
-    if None in used or (sections.backends and not judge_only):
+    if None in used or (sections.backends and "debate" in parts):
         used.add(first)
     for name in filter(None, used):
         if name not in backends:
             raise UsageError(f"`backends` has no '{name}'. {suggest(name, backends)}")
     # Unused ones are built too, so that a mistake in them is reported.
     built = {n: _backend(n, e) for n, e in backends.items() if n in used or n in sections.backends}
-    root = sections.input.image_root
     return Config(
         tasks=tasks,
         backends={name: backend for name, backend in built.items() if name in used},
@@ -170,11 +196,43 @@ def _build_config(data: Mapping[str, Any], folder: Path, judge_only: bool) -> Co
         protocol=protocol,
         judge=judge,
         enrichers=enrichers,
-        input=sections.input.model_copy(update={"image_root": root and folder / root.expanduser()}),
+        input=_rooted(sections.input, folder),
         seed=sections.seed,
         budget=sections.budget,
         judge_each_round=sections.judge_each_round,
+        explainer=explainer,
+        triage=triage,
     )
+
+
+def _own_enrichers(tasks: tuple[Task, ...]) -> list[Any]:
+    """What the tasks ask for. One that several want runs once."""
+    wanted = list(tasks[0].enrichers)
+    for task in tasks[1:]:
+        wanted += [entry for entry in task.enrichers if entry not in wanted]
+    return wanted
+
+
+def _triage(entries: list[Any], folder: Path) -> tuple[Triage, ...]:
+    where = "triage.{}" if len(entries) > 1 else "triage"
+    built = (validate(Triage, entry, where.format(n)) for n, entry in enumerate(entries))
+    return tuple(
+        each.model_copy(update={"input": each.input and _rooted(each.input, folder)})
+        for each in built
+    )
+
+
+def _explainer(given: Any) -> Debater:
+    entry = _over({"name": "llm"}, given)
+    if isinstance(entry, Mapping) and entry["name"] == "llm":
+        entry = {"sentences": 1, **entry}
+    explainer: Debater = build("debaters", entry, "explainer")
+    return explainer
+
+
+def _rooted(options: InputOptions, folder: Path) -> InputOptions:
+    root = options.image_root
+    return options.model_copy(update={"image_root": root and folder / root.expanduser()})
 
 
 def _backends(given: dict[str, Any], defaults: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Showing runs in a terminal. Users' and models' text is never read as markup."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -22,16 +23,20 @@ def show_outcome(run: Run) -> int:
     """Print a short run's debates, then a summary on standard error. Returns the exit status."""
     summary = run.summary
     assert summary is not None
-    if len(run) <= MAX_SHOWN_DEBATES:
+    several = len(run.tasks) > 1
+    if len(run) <= MAX_SHOWN_DEBATES * len(run.tasks):
         for row in run:
-            _show_debate(row)
+            _show_debate(row, category=several, first=row["task"] == run.tasks[0].name)
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
     cached = f" {summary.cached_calls:,} calls came from the cache." * bool(summary.cached_calls)
     lines = [f"{tally}. This took {describe_usage(summary.spent)}.{cached}"]
+    for task in run.tasks:
+        lines += _describe_task(run.only(task.name), category=several)
     if summary.counts.keys() & {"failed", "refused"}:
         reasons = Counter(
             (result.status, result.reason)
-            for _, result in run.records()
+            for _, results in run.all_records()
+            for result in results.values()
             if result.status in ("failed", "refused")
         )
         common = reasons.most_common(MAX_SHOWN_REASONS)
@@ -70,6 +75,8 @@ def show_estimate(estimate: Estimate) -> None:
             "if nothing is cached and every argument uses its whole token cap."
         )
     )
+    if estimate.triage:
+        console.print("That has every item debated, and leaves out triage's validation data.")
 
 
 def describe_usage(usage: Usage) -> str:
@@ -79,11 +86,41 @@ def describe_usage(usage: Usage) -> str:
     return f"{usage.calls:,} calls and {tokens} tokens, {price}"
 
 
-def _show_debate(row: dict[str, Any]) -> None:
+def _describe_task(run: Run, *, category: bool) -> Iterator[str]:
+    """A category's labels and what triage did, over the whole run."""
+    name = run.task.name
+    thresholds = run.meta.get("triage", {}).get(name)
+    if not (category or thresholds):
+        return
+    outcomes = run.outcomes()
+    labels: Counter[str] = Counter()
+    routes: Counter[str | None] = Counter()
+    for outcome in outcomes:
+        labels[outcome.label or outcome.status] += outcome.count
+        routes[outcome.route] += outcome.count
+    if category and labels:
+        yield f"{name}: {', '.join(f'{n:,} {label}' for label, n in sorted(labels.items()))}."
+    if not thresholds:
+        return
+    yield thresholds["reason"] or (
+        f"Triage decided {routes['triaged']:,} of {routes.total():,}{f' for {name}' * category}."
+    )
+    if routes["checked"]:
+        checked = (outcome for outcome in outcomes if outcome.route == "checked")
+        differing = sum(o.count for o in checked if o.label not in (None, o.triage_label))
+        yield (
+            f"{routes['checked']:,} more of its clear cases were debated as a check, and "
+            f"{differing:,} got the other label. To review them: debate view {run.path}"
+        )
+    if routes["repost"]:
+        yield f"{routes['repost']:,} reposts took an earlier verdict."
+
+
+def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
-    lines = [("Image", row["image"]), ("Text", " ".join(row["text"].split()))]
+    lines = [("Image", row["image"]), ("Text", " ".join(row["text"].split()))] * first
     several_rounds = len({turn["round"] for turn in row["turns"] or ()}) > 1
     for turn in row["turns"] or ():
         who = f"For {turn['stance']}" if turn["stance"] else turn["speaker"]
@@ -96,12 +133,13 @@ def _show_debate(row: dict[str, Any]) -> None:
     else:
         chance = (row["probabilities"] or {}).get(row["label"])
         lines.append(("Verdict", row["label"] + (f" ({chance:.0%})" if chance else "")))
+        lines.append(("Decided by", "triage" * (row.get("route") == "triaged")))
         lines.append(("Explanation", row["explanation"]))
     for heading, text in [*lines, *(("Note", note) for note in row["notes"])]:
         if text:
             table.add_row(_text(heading), _text(text, "bold" if heading == "Verdict" else ""))
     console = Console()
-    console.rule(_text(row["id"]), align="left")
+    console.rule(_text(row["id"] + f": {row['task']}" * category), align="left")
     console.print(table)
 
 

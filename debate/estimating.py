@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from debate.calibrating import calibrate
 from debate.calls import Reply, Request, Usage
 from debate.config import Config
 from debate.gateway import Gateway
 from debate.items import Row
-from debate.pipeline import process
+from debate.pipeline import process_all
 from debate.runner import prepare
 
 ESTIMATE_FROM_ITEMS = 200
@@ -24,6 +25,8 @@ class Estimate:
     """One item's requests, each with the name of its backend."""
     problems: list[str]
     """Rows, among those looked at, that would fail before any call."""
+    triage: bool = False
+    """There is triage, whose savings and validation data are not counted."""
 
 
 class _Rehearsal(Gateway):
@@ -56,6 +59,8 @@ async def estimate_rows(
 ) -> Estimate:
     looked_at = min(sample or ESTIMATE_FROM_ITEMS, ESTIMATE_FROM_ITEMS)
     async with prepare(rows, config, None, limit, looked_at, None) as (store, session):
+        session = replace(session, dry_run=True, reposts=None)
+        await calibrate(session)
         total, count, problems = Usage(), 0, []
         prompts: list[tuple[str, Request]] = []
         for row in store.chosen_rows():
@@ -63,10 +68,12 @@ async def estimate_rows(
             gateways: dict[str | None, Gateway] = {
                 name: _Rehearsal(real, sent) for name, real in session.gateways.items()
             }
-            rehearsal = replace(session, gateways=gateways, dry_run=True)
-            result, _ = await process(rehearsal, row.model_copy(update={"usage": None}))
-            total, count, prompts = total + result.usage, count + 1, prompts or sent
-            if result.status == "failed" and not sent:
-                problems.append(f"{row.id}: {result.reason}")
+            rehearsal = replace(session, gateways=gateways)
+            results, _ = await process_all(rehearsal, row.model_copy(update={"usage": None}))
+            total = sum((result.usage for result in results.values()), total)
+            count, prompts = count + 1, prompts or sent
+            failures = [result.reason for result in results.values() if result.status == "failed"]
+            if failures and not sent:
+                problems.append(f"{row.id}: {failures[0]}")
         items = min(sample or store.input_size, store.input_size)
-        return Estimate(items, total.times(items / count), prompts, problems)
+        return Estimate(items, total.times(items / count), prompts, problems, bool(config.triage))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from debate.agents import Cue, Debater
 from debate.case import Case
-from debate.errors import ItemError, UsageError
+from debate.errors import ItemError, UsageError, suggest
 from debate.llm_debater import LLMDebater
 from debate.quotes import check_quotes
 from debate.transcript import JUDGE, Transcript, Turn
@@ -44,6 +44,7 @@ class Debate:
         # A turn takes its place when it is called for, so the order never depends on timing.
         self._turns: list[Turn | None] = []
         self._called: list[Coroutine[Any, Any, Turn]] = []
+        self._known = {JUDGE}
 
     @property
     def transcript(self) -> Transcript:
@@ -54,18 +55,20 @@ class Debate:
         if not self.case.labels:
             return self.peers(max(2, len(self.debaters)))
         return [
-            Speaker(f"advocate-{label}", self._debater(number), stance=label)
+            self._seat(Speaker(f"advocate-{label}", self._debater(number), stance=label))
             for number, label in enumerate(self.case.labels)
         ]
 
     def peers(self, count: int) -> list[Speaker]:
         """Speakers who choose their own answers. Where there are several, each is a sample."""
         return [
-            Speaker(
-                f"agent-{number + 1}",
-                self._debater(number),
-                answers=True,
-                sample=number if count > 1 else None,
+            self._seat(
+                Speaker(
+                    f"agent-{number + 1}",
+                    self._debater(number),
+                    answers=True,
+                    sample=number if count > 1 else None,
+                )
             )
             for number in range(count)
         ]
@@ -75,7 +78,7 @@ class Debate:
         first = self.debaters[0]
         if debater is None:
             debater = first.bystander() if isinstance(first, LLMDebater) else LLMDebater()
-        return Speaker(name, debater)
+        return self._seat(Speaker(name, debater))
 
     def say(
         self,
@@ -96,7 +99,7 @@ class Debate:
         if instruction is None:
             move = move or ("argue" if speaker.stance else "reason")
             instruction = self.case.render(move, **variables)
-        opening = f"{move}.opening"
+        self._seat(speaker)
         news = {
             place: turn
             for place, turn in enumerate(self._turns)
@@ -109,16 +112,15 @@ class Debate:
             round=round,
             instruction=instruction,
             move=move,
-            opening=self.case.render(opening, **variables)
-            if self.case.task.has_template(opening)
-            else "",
+            opening=opening_of(self.case, move, **variables),
             wants_answer=speaker.answers and move != "ask",
             sample=speaker.sample,
             heard=tuple(news.values()),
             history=tuple(speaker._history),
         )
         to = [to] if isinstance(to, Speaker | str) else to
-        names = None if to is None else tuple(p if isinstance(p, str) else p.name for p in to)
+        listeners = (each if isinstance(each, str) else self._seat(each).name for each in to or ())
+        names = None if to is None else tuple(listeners)
         self._turns.append(None)
         self._called.append(self._hear(speaker, cue, len(self._turns) - 1, names))
         return self._called[-1]
@@ -134,20 +136,44 @@ class Debate:
             turn.close()
         return len(dropped)
 
+    def check_audiences(self) -> None:
+        """A turn for a name that nobody has would be lost without a word."""
+        for turn in self.transcript:
+            for name in set(turn.audience or ()) - self._known:
+                raise UsageError(
+                    f"The protocol sends a turn to '{name}', who is not in the debate. "
+                    f"{suggest(name, self._known)} `to` also takes a Speaker itself."
+                )
+
+    def _seat(self, speaker: Speaker) -> Speaker:
+        self._known.add(speaker.name)
+        return speaker
+
     def _debater(self, number: int) -> Debater:
         return self.debaters[number % len(self.debaters)]
 
     async def _hear(
         self, speaker: Speaker, cue: Cue, place: int, audience: tuple[str, ...] | None
     ) -> Turn:
-        turn = await speaker.debater.speak(self.case, cue)
-        if not isinstance(turn, Turn):
-            raise UsageError(f"{type(speaker.debater).__name__}.speak must return cue.turn(text).")
+        turn = await checked_turn(speaker.debater, self.case, cue)
         quotes = check_quotes(turn.text, self.case.item, speaker.debater.evidence, self.case.labels)
         turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
         self._turns[place] = turn
         speaker._history.append((cue, turn))
         return turn
+
+
+def opening_of(case: Case, move: str | None, **variables: Any) -> str:
+    """The words that start the reply to a move, if the task has any."""
+    name = f"{move}.opening"
+    return case.render(name, **variables) if case.task.has_template(name) else ""
+
+
+async def checked_turn(debater: Debater, case: Case, cue: Cue) -> Turn:
+    turn = await debater.speak(case, cue)
+    if not isinstance(turn, Turn):
+        raise UsageError(f"{type(debater).__name__}.speak must return cue.turn(text).")
+    return turn
 
 
 async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:

@@ -21,6 +21,7 @@ log = logging.getLogger("debate")
 def check_rows(session: Session, store: Store) -> None:
     """Refuse what can't work, and say what may not be meant."""
     _check_images(session, store.chosen_rows())
+    _check_explainer(session, store.chosen_rows())
     _check_columns(session, store.chosen_rows())
     if session.config.debaters:
         for remark in _remarks(session, list(islice(store.chosen_rows(), SAMPLED_ROWS))):
@@ -30,7 +31,8 @@ def check_rows(session: Session, store: Store) -> None:
 def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
     if any(row.turns is not None for row in rows):
         yield "Rows that bring `turns` are only judged. Remove that column to debate them again."
-    named = {name.casefold() for name in (*session.config.task.columns, *session.evidence_columns)}
+    named = {name.casefold() for name in (*session.task_columns, *session.evidence_columns)}
+    named |= {task.gold.casefold() for task in session.config.tasks if task.gold}
     cells = [
         (name, value)
         for row in rows
@@ -62,8 +64,21 @@ def _check_images(session: Session, rows: Iterable[Row]) -> None:
             raise text_only_error(gateway.name)
 
 
+def _check_explainer(session: Session, rows: Iterable[Row]) -> None:
+    """Unlike a debater, it also looks at the images of rows that bring their debates."""
+    config = session.config
+    if config.explainer is None or any(enricher.describes_image for enricher in config.enrichers):
+        return
+    for name in config.explainer.image_backends():
+        gateway = session.gateways[name]
+        if not gateway.capabilities.images and any(
+            row.image and "caption" not in row.context for row in rows
+        ):
+            raise text_only_error(gateway.name)
+
+
 def _check_columns(session: Session, rows: Iterable[Row]) -> None:
-    missing = {*session.config.task.columns, *session.evidence_columns}
+    missing = session.task_columns | session.config.evidence(required=True)
     seen: set[str] = set()
     for row in rows if missing else ():
         seen |= row.columns.keys()

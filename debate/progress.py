@@ -10,7 +10,9 @@ LOG_EVERY_SECONDS = 30
 
 
 @contextmanager
-def progress_bar(total: int, done: int, *, shown: bool) -> Iterator[Callable[[str], None]]:
+def progress_bar(
+    total: int, done: int, *, shown: bool, doing: str = "Debating"
+) -> Iterator[Callable[[str], None]]:
     """Yields a function to call with each item's status. A log file gets lines, not a bar."""
     if not shown or done == total:
         yield lambda status: None
@@ -32,7 +34,7 @@ def progress_bar(total: int, done: int, *, shown: bool) -> Iterator[Callable[[st
         refresh_per_second=2,
         speed_estimate_period=600,
     ) as bar:
-        task = bar.add_task("Debating", total=total, completed=done)
+        task = bar.add_task(doing, total=total, completed=done)
 
         def advance(status: str) -> None:
             nonlocal logged

@@ -32,6 +32,7 @@ class Protocol(Component):
                 f"The protocol {function.__name__} calls debate.say without waiting for the turn. "
                 "Write `await debate.say(...)`, or pass the call to `await debate.together(...)`."
             )
+        debate.check_audiences()
 
 
 @cache

@@ -1,23 +1,27 @@
 """Running many rows at once, and storing each result as it comes."""
 
-import asyncio
 import gc
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from debate.calibrating import calibrate
 from debate.calls import Usage
 from debate.config import Config
 from debate.errors import DebateError, UsageError
+from debate.identity import VALIDATION_SCORES
 from debate.items import Row
 from debate.pipeline import process_all
 from debate.preflight import check_rows
 from debate.progress import progress_bar
+from debate.replaying import check_by_replay
 from debate.runs import Run, Summary
+from debate.scheduling import for_each as for_each
 from debate.session import Session, open_session
 from debate.store import Store, open_store
+from debate.task import Task
 
 GC_THRESHOLD = 20_000
 
@@ -35,7 +39,7 @@ async def run_rows(
 ) -> Run:
     """Run the rows that have no result yet, or that failed. `meta` is stored with the run."""
     async with prepare(rows, config, folder, limit, sample, cache) as (store, session):
-        await join_run(session, store, meta)
+        await join_run(session, store, meta, progress=progress)
         before, started, finished = store.counts(), time.perf_counter(), 0
         total = sum(before.values())
         todo = before.get("pending", 0) + before.get("failed", 0)
@@ -45,7 +49,7 @@ async def run_rows(
 
             async def finish(row: Row) -> None:
                 nonlocal finished
-                results, image = await process_all(session, row)
+                results, image = await process_all(session, row, _unfinished(config, store, row))
                 store.save(row, image, results)
                 finished += all(result.status != "failed" for result in results.values())
                 for result in results.values():
@@ -63,7 +67,7 @@ async def run_rows(
             cached_calls=session.meter.cached_calls,
             stopped_by=stopped_by,
             input_size=store.input_size,
-            projection=_project(store) if sample else None,
+            projection=_project(store, len(config.tasks)) if sample else None,
             projected_seconds=seconds_an_item * store.input_size
             if sample and seconds_an_item and not session.meter.cached_calls
             else None,
@@ -91,42 +95,20 @@ async def prepare(
             yield store, session
 
 
-async def join_run(session: Session, store: Store, meta: dict[str, Any] | None = None) -> None:
-    """Record the session's config in the run, unless the run was made with another."""
+async def join_run(
+    session: Session, store: Store, meta: dict[str, Any] | None = None, *, progress: bool = False
+) -> None:
+    """Set triage's thresholds and record the config in the run, unless it was made with another."""
     revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
+    await calibrate(session, progress=progress)
+    scores = {name: thresholds.scores for name, thresholds in session.thresholds.items()}
+    identity = session.config.identity() | revisions | {VALIDATION_SCORES: scores}
+    if store.needs_replay(identity):
+        await check_by_replay(session, store)
+        store.adopt(identity)
     described = {"config": session.config.describe(), "revisions": session.revisions}
-    store.commit(session.config.identity() | revisions, described | (meta or {}))
-
-
-async def for_each(
-    session: Session, rows: Iterable[Row], work: Callable[[Row], Awaitable[None]]
-) -> str | None:
-    """Work on as many rows at once as the backends want. Returns the budget that stopped it."""
-    meter, window = session.meter, session.items_at_once
-    running: set[asyncio.Task[None]] = set()
-    ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
-
-    async def wait_for_one() -> None:
-        task = await ended.get()
-        running.remove(task)
-        task.result()
-
-    try:
-        for row in rows:
-            while running and (len(running) >= window or not meter.has_room(len(running))):
-                await wait_for_one()
-            if stopped_by := meter.exhausted():
-                return stopped_by
-            task = asyncio.ensure_future(work(row))
-            running.add(task)
-            task.add_done_callback(ended.put_nowait)
-        while running:
-            await wait_for_one()
-        return None
-    finally:
-        for task in running:
-            task.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
+    described["triage"] = {name: each.model_dump() for name, each in session.thresholds.items()}
+    store.commit(identity, described | (meta or {}))
 
 
 @contextmanager
@@ -143,10 +125,16 @@ def _rarer_collections() -> Iterator[None]:
         gc.set_threshold(youngest, *older)
 
 
-def _project(store: Store) -> Usage | None:
-    """The mean of the sample's finished items, times the size of the input."""
+def _unfinished(config: Config, store: Store, row: Row) -> Sequence[Task]:
+    """The tasks that an unfinished row still lacks."""
+    stored = store.results_of(row) if len(config.tasks) > 1 else {}
+    return [t for t in config.tasks if t.name not in stored or stored[t.name].status == "failed"]
+
+
+def _project(store: Store, tasks: int) -> Usage | None:
+    """The mean of the sample's finished results, times as many as the input will have."""
     total, count = Usage(), 0
     for result in store.chosen_results():
         if result.status != "failed":
             total, count = total + result.usage, count + 1
-    return total.times(store.input_size / count) if count else None
+    return total.times(store.input_size * tasks / count) if count else None

@@ -13,7 +13,7 @@ from debate.database import RUN_FILE, Database
 from debate.errors import UsageError, suggest
 from debate.items import Item, Row
 from debate.task import Task, sole_task
-from debate.transcript import Result
+from debate.transcript import Result, Route, Status
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Summary:
     """What one invocation did."""
 
     counts: dict[str, int]
-    """The status of each row that it was asked to run."""
+    """The status of each row that it was asked to run, once for each task."""
     spent: Usage = field(default_factory=Usage)
     """The calls that it really made."""
     cached_calls: int = 0
@@ -38,14 +38,25 @@ class Summary:
         return self.counts.keys() <= {"decided", "undecided"}
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """How many results ended one way."""
+
+    status: Status
+    label: str | None
+    route: Route | None
+    triage_label: str | None
+    count: int
+
+
 class Run:
-    """A run folder. Iterate over it for export's rows, in input order."""
+    """A run folder. Iterate over it for export's rows: one for each item and task, in order."""
 
     def __init__(self, path: "str | Path | Run", summary: Summary | None = None) -> None:
         self.path: Path = path.path if isinstance(path, Run) else Path(path)
         self._only: str | None = path._only if isinstance(path, Run) else None
         self.summary = summary
-        """Set on a run that `debate.run` or `debate.judge` returns."""
+        """Set on a run that `debate.run`, `debate.judge` or `debate.explain` returns."""
         if not Run.is_at(self.path):
             raise UsageError(f"There is no run at {self.path}. Give a folder made by `debate run`.")
 
@@ -67,7 +78,10 @@ class Run:
 
     @cached_property
     def meta(self) -> dict[str, Any]:
-        """Its `config` and model `revisions`. A rejudged run also has its `debate`'s config."""
+        """Its `config`, model `revisions` and `triage` thresholds.
+
+        A run that was made from another also has its `debate`'s config.
+        """
         meta = {key: json.loads(value) for key, value in self._query("SELECT * FROM meta")}
         if not meta:
             raise UsageError(f"The run {self.path} is empty. Run its command again.")
@@ -109,6 +123,13 @@ class Run:
             results = (Result.model_validate_json(each or "{}") for each in stored)
             yield Row.model_validate_json(row), dict(zip(names, results, strict=True))
 
+    def outcomes(self) -> list[Outcome]:
+        """Its task's stored results, counted by how they ended."""
+        keys = ("label", "route", "triage.label")
+        fields = ", ".join(f"json_extract(result, '$.{key}')" for key in keys)
+        query = f"SELECT status, {fields}, count(*) FROM results WHERE task = ? GROUP BY 1, 2, 3, 4"
+        return [Outcome(*found) for found in self._query(query, self.task.name)]
+
     def calls(self, result: Result) -> list[tuple[Request, Reply]]:
         """The prompts and replies behind a result."""
         found = self._query(
@@ -132,7 +153,7 @@ def gold_label(task: Task, row: Row) -> str | None:
 
 
 def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
-    turns = result.turns if result.turns is not None else row.turns
+    turns = result.turns if result.turns is not None or result.undebated else row.turns
     exported: dict[str, Any] = {
         "id": row.id,
         "task": task.name,
@@ -151,7 +172,7 @@ def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
     }
     if result.route or result.triage:
         exported["route"] = result.route
-        exported["triage"] = result.triage and result.triage.model_dump(exclude={"reason"})
+        exported["triage"] = result.triage and result.triage.model_dump()
     if result.rounds:
         exported["rounds"] = {str(n): verdict.model_dump() for n, verdict in result.rounds.items()}
     if row.options:

@@ -6,12 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from debate.agents import Agent
 from debate.backend import Backend
 from debate.budget import Meter
 from debate.call_cache import CallCache
-from debate.case import Case
-from debate.component import walk
+from debate.case import Case, Ledger
 from debate.config import Config
 from debate.database import Database
 from debate.errors import DebateError, ItemError, ServiceError, UsageError
@@ -19,6 +17,9 @@ from debate.gateway import Gateway
 from debate.images import Image
 from debate.items import Item, Row
 from debate.redacting import safe_error
+from debate.reposts import Reposts
+from debate.task import Task
+from debate.triage import Thresholds
 
 # Enough to fill the batches of local judges and enrichers, where no backend says more.
 DEFAULT_ITEMS_AT_ONCE = 32
@@ -37,8 +38,11 @@ class Session:
     dry_run: bool = False
     crashes: list[str] = field(default_factory=list)
     """The unexpected exceptions since an item last finished."""
+    reposts: Reposts | None = None
+    thresholds: dict[str, Thresholds] = field(default_factory=dict)
+    """Triage's, by task. `calibrate` fills it."""
 
-    @property
+    @cached_property
     def interactive(self) -> bool:
         return any(part.interactive for part in self.config.components)
 
@@ -58,8 +62,11 @@ class Session:
 
     @cached_property
     def evidence_columns(self) -> set[str]:
-        agents = (part for part in walk(self.config.agents) if isinstance(part, Agent))
-        return {column for agent in agents for column in agent.evidence}
+        return self.config.evidence()
+
+    @cached_property
+    def task_columns(self) -> set[str]:
+        return {column for task in self.config.tasks for column in task.columns}
 
     def failure(self, error: Exception) -> DebateError:
         """Why an item failed, with no secret. Raises if a bug is failing every item."""
@@ -74,9 +81,13 @@ class Session:
                 ) from None
         return safe
 
-    def case(self, row: Row) -> Case:
-        """The row without its gold label. Raises `ItemError` if it can't be debated."""
-        task = self.config.task
+    def case(self, row: Row, *tasks: Task) -> Case:
+        """The row without its gold label. Raises `ItemError` if it can't be debated.
+
+        Given several tasks, it is under the first and has the columns of all.
+        """
+        tasks = tasks or (self.config.task,)
+        task = tasks[0]
         if row.problem:
             raise ItemError(row.problem)
         if task.labels == "options" and len(row.options) < 2:
@@ -85,7 +96,7 @@ class Session:
             id=row.id,
             text=row.text,
             image=Image.from_path(row.image) if row.image else None,
-            context=row.context | row.values(task.columns),
+            context=row.context | row.values(name for each in tasks for name in each.columns),
             options=row.options if task.labels == "options" else {},
             evidence=row.values(self.evidence_columns),
         )
@@ -99,6 +110,15 @@ class Session:
             stored_probabilities=row.probabilities,
             dry_run=self.dry_run,
         )
+
+    def narrowed(self, case: Case, task: Task, ledger: Ledger | None = None) -> Case:
+        """A case that was made for all of the config's tasks, as one of them sees it."""
+        if len(self.config.tasks) == 1:
+            return case
+        hidden = self.task_columns - {*task.columns, "caption"}
+        context = {name: text for name, text in case.item.context.items() if name not in hidden}
+        item = case.item.model_copy(update={"context": context})
+        return replace(case, item=item, task=task, ledger=ledger or case.ledger)
 
 
 @asynccontextmanager
@@ -121,7 +141,8 @@ async def open_session(
                 )
         if config.default_backend:
             gateways[None] = gateways[config.default_backend]
-        yield Session(config, gateways, cache, meter, folder)
+        reposts = Reposts(database) if config.triage else None
+        yield Session(config, gateways, cache, meter, folder, reposts=reposts)
 
 
 async def _start(name: str, backend: Backend, cache: CallCache, meter: Meter) -> Gateway:

@@ -1,4 +1,4 @@
-"""A hash of the code behind a component, so that an edited plugin gets no stale results."""
+"""A hash of the code behind a component, so that edited code gets no stale results."""
 
 import contextlib
 import dis
@@ -7,6 +7,8 @@ import inspect
 import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib.metadata import distribution
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -25,6 +27,24 @@ def source_digest(implementation: Any) -> str:
         return _own_digest(implementation)
     # The name tells apart two functions of one module, unless they are lambdas or closures.
     return f"{name}@{source}" + (_own_digest(implementation) if "<" in name else "")
+
+
+def is_built_in(implementation: Any) -> bool:
+    return str(implementation.__module__).partition(".")[0] in _toolkit_packages()
+
+
+@cache
+def toolkit_digest() -> str:
+    """The hash of the toolkit's packages and default prompts."""
+    specs = filter(None, map(find_spec, sorted(_toolkit_packages())))
+    packages = "".join(_package_digest(Path(str(spec.origin))) for spec in specs)
+    prompts = Path(__file__).with_name("templates.yaml").read_bytes()
+    return hashlib.sha256(packages.encode() + prompts).hexdigest()[:16]
+
+
+@cache
+def _toolkit_packages() -> set[str]:
+    return {each.module.partition(".")[0] for each in distribution("debate-toolkit").entry_points}
 
 
 def from_plugin_file(implementation: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +13,9 @@ from pydantic_core import PydanticSerializationError
 
 from debate.calls import digest
 from debate.database import RUN_FILE, Database
+from debate.earlier import RowWithResults
 from debate.errors import ItemError, StorageError, UsageError
+from debate.identity import TOOLKIT, VALIDATION_SCORES
 from debate.images import Image
 from debate.items import Row
 from debate.transcript import Result
@@ -40,6 +43,7 @@ def open_store(folder: Path | None, tasks: str | Sequence[str]) -> Iterator["Sto
             raise
 
 
+_ANSWERED_ROWS = "SELECT count(DISTINCT item) FROM results"
 _ANYTHING_STORED = "SELECT 1 FROM meta UNION ALL SELECT 1 FROM calls LIMIT 1"
 
 
@@ -77,19 +81,19 @@ class Store:
     def __init__(self, database: Database, folder: Path, tasks: Sequence[str]) -> None:
         self.database = database
         self.folder = folder
-        self._task = tasks[0]
+        self._tasks = tasks
         self.input_size = 0
         """Rows read. It is the whole input when sampling."""
+        database.execute(
+            "CREATE TEMP TABLE IF NOT EXISTS incoming (position INTEGER PRIMARY KEY, "
+            "id TEXT NOT NULL, row TEXT NOT NULL, draw TEXT, chosen INTEGER NOT NULL)"
+        )
 
     def stage(
         self, rows: Iterable[Row], *, limit: int | None, sample: int | None, seed: int
     ) -> None:
         """Read the input and choose the rows to run, without changing the run."""
         sql = self.database.execute
-        sql(
-            "CREATE TEMP TABLE incoming (position INTEGER PRIMARY KEY, id TEXT NOT NULL, "
-            "row TEXT NOT NULL, draw TEXT, chosen INTEGER NOT NULL)"
-        )
         # A run that has rows must see them all again, wherever they are in the input.
         stop = None if self.database.value("SELECT 1 FROM items") else limit
 
@@ -127,13 +131,19 @@ class Store:
         """Take in the staged rows, if this is the same run. Edited rows lose their results."""
         sql = self.database.execute
         with self.database.transaction():
-            self._check_same_run(identity)
+            if stored := self._identity_of_results():
+                self._check_same_run(stored, identity)
+            else:
+                # Until an item has finished nothing can go stale, so a mistake can be corrected.
+                # Stored calls stay, since their keys say whether they still apply.
+                sql("DELETE FROM results")
+                sql("DELETE FROM items")
             values = {"identity": identity, **meta}
             self.database.execute_many(
                 "INSERT OR REPLACE INTO meta VALUES (?, ?)",
                 [(key, json.dumps(value)) for key, value in values.items()],
             )
-            results = self.database.value("SELECT count(*) FROM results")
+            answered = self.database.value(_ANSWERED_ROWS)
             sql(
                 "DELETE FROM results WHERE item IN (SELECT id FROM incoming JOIN items USING (id) "
                 "WHERE incoming.row != items.row)"
@@ -147,45 +157,71 @@ class Store:
             self.database.execute_many(
                 "DELETE FROM results WHERE item = ?", list(self._with_changed_images())
             )
-        if dropped := results - self.database.value("SELECT count(*) FROM results"):
+        if dropped := answered - self.database.value(_ANSWERED_ROWS):
             logging.getLogger("debate").warning(
                 f"{dropped:,} rows or their images have changed, and lose their results. "
                 "Their calls are kept, so undoing the change restores them at no cost."
             )
 
+    def needs_replay(self, identity: dict[str, Any]) -> bool:
+        """Whether other code of the toolkit's made its results. Any other change is refused."""
+        stored = self._identity_of_results()
+        if stored is None or stored.get(TOOLKIT) == identity[TOOLKIT]:
+            return False
+        # The replay answers for the code, the scores that it computes, and new or dropped options.
+        kept = {key: stored[key] for key in stored if key not in (TOOLKIT, VALIDATION_SCORES)}
+        self._check_same_run(kept, identity, shared_only=True)
+        return True
+
+    def adopt(self, identity: dict[str, Any]) -> None:
+        """Record that a replay under this identity gave the stored results."""
+        update = "UPDATE meta SET value = ? WHERE key = 'identity'"
+        self.database.execute(update, [json.dumps(identity)])
+
+    def refusal(self, causes: Sequence[str]) -> UsageError:
+        return UsageError(
+            f"{self.folder} holds another run: {'; '.join(causes)}. Choose a new folder, "
+            f"and reuse the calls that still apply: -o NEW_RUN --cache {self.folder}"
+        )
+
     def chosen_rows(self, condition: str = "true") -> Iterator[Row]:
-        """The rows to run, in input order, a page at a time so that results can be written."""
-        position = -1
-        while page := self.database.execute(
-            "SELECT position, row FROM incoming LEFT JOIN results ON item = id AND task = ? "
-            f"WHERE chosen AND position > ? AND {condition} ORDER BY position LIMIT {PAGE}",
-            [self._task, position],
-        ):
-            position = page[-1][0]
-            yield from (Row.model_validate_json(row) for _, row in page)
+        """The rows to run, in input order."""
+        return self._rows("incoming", f"chosen AND {condition}")
 
     def unfinished_rows(self) -> Iterator[Row]:
         """New rows, then those that failed before, which might otherwise block them forever."""
         self.database.execute(
             "CREATE TEMP TABLE failed AS SELECT item FROM results WHERE status = 'failed'"
         )
-        yield from self.chosen_rows("status IS NULL")
+        yield from self.chosen_rows("NOT EXISTS (SELECT 1 FROM results WHERE item = id)")
         yield from self.chosen_rows("id IN failed")
 
+    def rows_that_keep_results(self) -> Iterator[Row]:
+        """The run's rows, less those that `commit` will find edited."""
+        edited = "SELECT 1 FROM incoming WHERE incoming.id = items.id AND incoming.row != items.row"
+        changed = {id for (id,) in self._with_changed_images()}
+        return (r for r in self._rows("items", f"NOT EXISTS ({edited})") if r.id not in changed)
+
+    def results_of(self, row: Row) -> dict[str, Result]:
+        found = self.database.execute("SELECT task, result FROM results WHERE item = ?", [row.id])
+        return {task: Result.model_validate_json(result) for task, result in found}
+
     def chosen_results(self) -> Iterator[Result]:
-        query = "SELECT result FROM incoming JOIN results ON item = id AND task = ? WHERE chosen"
-        for (result,) in self.database.stream(query, [self._task]):
+        query = "SELECT result FROM incoming JOIN results ON item = id WHERE chosen"
+        for (result,) in self.database.stream(query):
             yield Result.model_validate_json(result)
 
     def counts(self) -> dict[str, int]:
-        """How many of the chosen rows have each status."""
-        return dict(
-            self.database.execute(
+        """How many results of each status the chosen rows have, one for each row and task."""
+        counts: Counter[str] = Counter()
+        for task in self._tasks:
+            found = self.database.execute(
                 "SELECT coalesce(status, 'pending'), count(*) FROM incoming "
                 "LEFT JOIN results ON item = id AND task = ? WHERE chosen GROUP BY 1",
-                [self._task],
+                [task],
             )
-        )
+            counts.update(dict(found))
+        return dict(counts)
 
     def save(self, row: Row, image: Image | None, results: dict[str, Result]) -> None:
         """Store a row's results, by the names of their tasks: all of them, or none."""
@@ -196,27 +232,40 @@ class Store:
         places = ", ".join(["(?, ?, ?, ?, ?)"] * len(results))
         self.database.execute(f"INSERT OR REPLACE INTO results VALUES {places}", values)
 
-    def _check_same_run(self, identity: dict[str, Any]) -> None:
-        # Until an item has finished there is nothing to go stale, so a mistake can be corrected.
-        # Stored calls stay, since their keys say whether they still apply.
+    def _rows(self, table: str, condition: str) -> Iterator[Row]:
+        """A page at a time, so that results can be written meanwhile."""
+        position = -1
+        while page := self.database.execute(
+            f"SELECT position, row FROM {table} "
+            f"WHERE position > ? AND {condition} ORDER BY position LIMIT {PAGE}",
+            [position],
+        ):
+            position = page[-1][0]
+            yield from (RowWithResults.model_validate_json(row) for _, row in page)
+
+    def _identity_of_results(self) -> Any:
         if not self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
-            self.database.execute("DELETE FROM results")
-            self.database.execute("DELETE FROM items")
-            return
-        stored = json.loads(self.database.value("SELECT value FROM meta WHERE key = 'identity'"))
-        causes = list(_differences(stored, json.loads(json.dumps(identity))))[:5]
+            return None
+        return json.loads(self.database.value("SELECT value FROM meta WHERE key = 'identity'"))
+
+    def _check_same_run(
+        self, stored: dict[str, Any], identity: dict[str, Any], *, shared_only: bool = False
+    ) -> None:
+        causes = list(_differences(stored, json.loads(json.dumps(identity)), "", shared_only))[:5]
+        # A service has no input to compare.
+        if self.input_size:
+            causes += self._input_differences()
+        if causes:
+            raise self.refusal(causes)
+
+    def _input_differences(self) -> Iterator[str]:
         gone, example = self.database.execute(
             "SELECT count(*), min(id) FROM items WHERE id NOT IN (SELECT id FROM incoming)"
         )[0]
         if gone:
-            causes.append(f"the input lacks {gone} of its rows, such as '{example}'")
+            yield f"the input lacks {gone} of its rows, such as '{example}'"
         elif self._holds_other_rows():
-            causes.append("the input has none of its rows")
-        if causes:
-            raise UsageError(
-                f"{self.folder} holds another run: {'; '.join(causes)}. Choose a new folder, "
-                f"and reuse the calls that still apply: -o NEW_RUN --cache {self.folder}"
-            )
+            yield "the input has none of its rows"
 
     def _holds_other_rows(self) -> bool:
         """Rows without ids are numbered, so any longer file would pass for an edit of this one."""
@@ -231,7 +280,7 @@ class Store:
 
     def _with_changed_images(self) -> Iterator[tuple[str]]:
         for id, path, sha256 in self.database.stream(
-            "SELECT id, json_extract(row, '$.image'), image_sha256 FROM results "
+            "SELECT DISTINCT id, json_extract(row, '$.image'), image_sha256 FROM results "
             "JOIN items ON id = item WHERE image_sha256 IS NOT NULL"
         ):
             try:
@@ -250,17 +299,19 @@ def _serialised(result: Result) -> tuple[str, str]:
         return _serialised(Result(status="failed", reason=reason, usage=result.usage))
 
 
-def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
+def _differences(old: Any, new: Any, path: str = "", shared_only: bool = False) -> Iterator[str]:
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
         if old.get("name") != new.get("name"):
             old, new = {"name": old.get("name")}, {"name": new.get("name")}
         for key in old | new:
-            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+            if not shared_only or (key in old and key in new):
+                inner = f"{path}.{key}".lstrip(".")
+                yield from _differences(old.get(key), new.get(key), inner, shared_only)
     elif old != new:
         values = f"was {json.dumps(old)} and is now {json.dumps(new)}"
-        if not path.startswith("the source of"):
+        if not path.startswith(("the source of", TOOLKIT, VALIDATION_SCORES)):
             yield f"{path} {values if len(values) < 80 else 'has changed'}"
         elif old and new:
             yield f"{path} has changed"

@@ -125,7 +125,7 @@ class Task(Options):
         """The row, with this task's gold column as its label."""
         if self.gold is None or self.gold == "label":
             return row
-        gold = row.values([self.gold]).get(self.gold, "").strip()
+        gold = (row.value(self.gold) or "").strip()
         return row.model_copy(update={"gold": gold or None})
 
     def render(self, template: str, item: Item, **variables: Any) -> str:
@@ -190,6 +190,13 @@ def _plain(spelling: str) -> str:
 @cache
 def _default_templates() -> dict[str, str]:
     return read_yaml(Path(__file__).with_name("templates.yaml"))
+
+
+@cache
+def built_in_templates() -> frozenset[str]:
+    """The names that built-in protocols and judges look for."""
+    names = {*_default_templates(), "judge.item", "judge.turn"}
+    return frozenset(names | {f"{name}.opening" for name in names if "." not in name})
 
 
 def load_task(task: "Task | str | Path | Mapping[str, Any]", folder: Path = Path()) -> Task:

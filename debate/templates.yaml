@@ -71,6 +71,17 @@ describe: Describe what the {{ task.subject }} shows and says, without judging i
 allude: What events, people, sayings or stereotypes does that allude to, if any?
 target: Who, if anyone, is the {{ task.subject }} aimed at?
 
+# The explainer, which is asked after the verdict. Its `stance` is the decided label.
+explain: |
+  It has been decided that the answer is {{ stance | quote }}.
+  {% if stance == task.flagged %}
+  In one sentence, say who the {{ task.subject }} attacks or harms, if anyone, and how it earns that answer.
+  {% else %}
+  In one sentence, say why.
+  {% endif %}
+  Reply with that sentence alone.
+explain.opening: '{% if not task.language %}The answer is {{ stance }} because{% endif %}'
+
 # The judge. `judge` sees `turns`, `choices` (the labels, in the order of the turns) and `forced`.
 judge: |
   {% if turns %}

@@ -9,6 +9,9 @@ from debate.calls import Usage
 JUDGE = "judge"
 """The judge's name in a turn's `audience`."""
 
+_TIED = "The leading labels are tied."
+_LEANS = "It leans "
+
 Status = Literal["decided", "undecided", "refused", "failed", "pending"]
 Route = Literal["triaged", "checked", "repost"]
 
@@ -91,15 +94,20 @@ class Verdict(BaseModel):
     probabilities: dict[str, float] | None = None
     reason: str | None = None
 
+    @property
+    def too_close(self) -> bool:
+        """Whether it is undecided only because no probability was high enough."""
+        return self.label is None and (self.reason or "").startswith((_TIED, _LEANS))
+
     @classmethod
     def from_probabilities(cls, probabilities: dict[str, float], threshold: float = 0) -> Self:
         """Decide for the most probable label, unless it is tied or below the threshold."""
         label = most_probable(probabilities)
         if label is None:
-            return cls(probabilities=probabilities, reason="The leading labels are tied.")
+            return cls(probabilities=probabilities, reason=_TIED)
         if probabilities[label] < threshold:
             reason = (
-                f"It leans {label} at {probabilities[label]:.0%}, "
+                f"{_LEANS}{label} at {probabilities[label]:.0%}, "
                 f"and deciding takes {threshold:.0%}."
             )
             return cls(probabilities=probabilities, reason=reason)
@@ -124,14 +132,14 @@ class Result(BaseModel):
     probabilities: dict[str, float] | None = None
     explanation: str | None = None
     turns: tuple[Turn, ...] | None = None
-    """None until the debate has finished."""
+    """None until the debate has finished, and where there was none to hold."""
     rounds: dict[int, Verdict] = {}
     """The verdict as it stood after each round."""
     text: str | None = None
     """The item's text, where an enricher changed it."""
     context: dict[str, str] = {}
     notes: tuple[str, ...] = ()
-    """Anything that was cut to fit a limit."""
+    """Anything that was cut to fit a limit, taken from another item, or left unexplained."""
     usage: Usage = Usage()
     debate_usage: Usage = Usage()
     """The part of `usage` that came before judging."""
@@ -141,3 +149,15 @@ class Result(BaseModel):
     """`checked` is one that triage would have decided, and was debated anyway, for review."""
     triage: Verdict | None = None
     """What triage made of it. There is no label where the case was not clear."""
+    content: str | None = None
+    """The hash by which its reposts find it, in a run with triage."""
+
+    @property
+    def undebated(self) -> bool:
+        """Whether triage decided it, or the item that it is a repost of."""
+        return self.status == "decided" and self.turns is None and self.triage is not None
+
+    def take(self, verdict: Verdict) -> None:
+        self.status = "undecided" if verdict.label is None else "decided"
+        self.label, self.probabilities = verdict.label, verdict.probabilities
+        self.reason = verdict.reason

@@ -24,13 +24,16 @@ class _Terminal(io.StringIO):
 @click.argument("run", type=options.PATH)
 @click.option("--format", type=click.Choice(["jsonl", "csv"], case_sensitive=False))
 @click.option("-o", "--out", type=options.PATH, help="A file. By default standard output.")
-def command(run: Path, format: Literal["jsonl", "csv"] | None, out: Path | None) -> None:
+@click.option("--task", metavar="NAME", help="Only this category of the policy.")
+def command(
+    run: Path, format: Literal["jsonl", "csv"] | None, out: Path | None, task: str | None
+) -> None:
     """Write a run's results as JSON Lines or CSV, in input order."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     screen = _Terminal() if format == "csv" and sys.stdout.isatty() else sys.stdout
     try:
-        debate.export(run, out or screen, format)
+        debate.export(debate.Run(run).only(task) if task else run, out or screen, format)
         sys.stdout.flush()
     except OSError as error:
         # Python flushes again as it exits, and would print the same error.

@@ -8,4 +8,8 @@ labels:
 flagged: prohibited
 templates:
   argue: Argue, step by step and citing the policy, that this post is {{ stance }}.
+  explain: >-
+    This post is {{ stance }}. In one sentence, say how it breaks the policy, and who it attacks, if
+    anyone. Reply with that sentence alone.
+  explain.opening: '{% if not task.language %}This post is {{ stance }} because{% endif %}'
   argue.opening: '{% if not task.language %}This post is {{ stance }} because{% endif %}'

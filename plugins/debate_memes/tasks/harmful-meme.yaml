@@ -30,6 +30,10 @@ templates:
     {% if stance and not task.language %}
     That does not change my view. This meme is still {{ stance }}, because the real point is that it {{ "mocks" if stance == task.flagged else "simply shows" }}
     {% endif %}
+  explain: >-
+    This meme is {{ stance }}. In one sentence, say who it attacks and how. Name only people or groups
+    that its image or text points to. Reply with that sentence alone.
+  explain.opening: "{{ 'This meme attacks' if not task.language }}"
   # The questions of `judge_presets`. A small judge does best on an argument's first point alone.
   judge.item: |
     {% for name, value in item.context.items() %}

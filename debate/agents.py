@@ -70,6 +70,10 @@ class Judge(Agent):
 
     kind: ClassVar[str] = "judges"
 
+    def learned_from(self, item: Item) -> bool:
+        """Whether it was trained on this item, which then can't vouch for it as a triage judge."""
+        return False
+
     @abstractmethod
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         """Return a verdict without a label when it can't tell."""

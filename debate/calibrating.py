@@ -9,7 +9,7 @@ from functools import partial
 from debate.calls import digest
 from debate.case import Case
 from debate.component import backend_names, describe, walk
-from debate.errors import ItemError, UsageError, suggest
+from debate.errors import DebateError, ItemError, Refusal, UsageError, suggest
 from debate.identity import code_identity
 from debate.items import Row
 from debate.pipeline import enrich
@@ -80,6 +80,9 @@ def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
             item = session.case(row, *session.config.tasks).item
         except ItemError as error:
             problems.append(f"{row.id}: {error}")
+            continue
+        if triage.judge.learned_from(item):
+            problems.append(f"{row.id}: The triage judge was trained on it.")
         else:
             found.setdefault(content_key(row, item), (row, label == task.flagged))
         if len(found) > MAX_VALIDATION_ITEMS:
@@ -119,7 +122,10 @@ async def _scores(
     scorer = _scorer_key(session, triage, task)
 
     async def compute(case: Case) -> str:
-        enriched = session.narrowed(await enrich(session, case), task)
+        try:
+            enriched = session.narrowed(await enrich(session, case), task)
+        except Refusal:
+            return "null"
         return json.dumps(await triage.score(enriched))
 
     with progress_bar(len(labelled), 0, shown=progress, doing="Scoring validation data") as advance:
@@ -130,6 +136,8 @@ async def _scores(
             try:
                 stored = await case.remember([scorer, key], partial(compute, case))
             except Exception as error:
+                if isinstance(error, DebateError) and not isinstance(error, ItemError):
+                    raise
                 raise UsageError(
                     f"Triage can't score '{row.id}' of {triage.validation}. "
                     f"{session.failure(error)} The scores so far are kept for the next try."

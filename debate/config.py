@@ -96,9 +96,13 @@ class Config:
 
     def evidence(self, *, required: bool = False) -> set[str]:
         """The columns that agents name. An agent can do without those that it names by default."""
-        agents = [part for part in walk(self.agents) if isinstance(part, Agent)]
-        agents = [a for a in agents if not required or "evidence" in a.model_fields_set]
-        return {column for agent in agents for column in agent.evidence}
+        return {
+            column
+            for agent in walk(self.agents)
+            if isinstance(agent, Agent)
+            for column in agent.evidence
+            if not (required and column in type(agent).model_fields["evidence"].get_default())
+        }
 
     def describe(self) -> dict[str, Any]:
         """The resolved config as JSON data, without secrets."""

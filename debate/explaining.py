@@ -14,7 +14,7 @@ from debate.task import Task
 from debate.transcript import JUDGE, Result, Transcript
 
 MOVE = "explain"
-ABSTAINED = "The explainer gave no reason, as it was not sure of one."
+NO_REASON = "The explainer gave no reason."
 GIVEN = "The label came with the input."
 
 
@@ -36,14 +36,17 @@ async def add_explanation(explainer: Debater, case: Case, result: Result) -> Non
         opening=opening_of(case, MOVE, stance=label),
         heard=heard,
     )
+    # A verdict that is explained again brings the last explainer's note.
+    case.ledger.notes = [note for note in case.ledger.notes if not note.startswith(NO_REASON)]
     try:
-        text, why_not = (await checked_turn(explainer, case, cue)).text.strip(), ABSTAINED
+        turn = await checked_turn(explainer, case, cue)
+        text, why_not = turn.text.strip(), "It was not sure enough of one."
     except (Refusal, EmptyReply) as error:
         # Asking again would change nothing, and the verdict is sound without it.
-        text, why_not = "", f"The explainer gave no reason. {error}"
+        text, why_not = "", str(error)
     result.explanation = text or None
     if not text:
-        case.note(why_not)
+        case.note(f"{NO_REASON} {why_not}")
 
 
 def labelled_rows(rows: Iterable[Row], tasks: Sequence[Task]) -> Iterator[RowWithResults]:

@@ -101,7 +101,7 @@ async def join_run(
     """Set triage's thresholds and record the config in the run, unless it was made with another."""
     revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
     await calibrate(session, progress=progress)
-    scores = {name: thresholds.scores for name, thresholds in session.thresholds.items()}
+    scores = " ".join(each.scores for each in session.thresholds.values() if each.scores)
     identity = session.config.identity() | revisions | {VALIDATION_SCORES: scores}
     if store.needs_replay(identity):
         await check_by_replay(session, store)

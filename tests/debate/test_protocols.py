@@ -160,7 +160,8 @@ def test_the_moderator_ends_the_debate_only_by_saying_so(tmp_path, ruling, ends)
         "task": SPAM,
     }
     [row] = debate.run([{"text": "A post."}], config, out=tmp_path, progress=False)
-    assert (row["status"], len(row["turns"])) == ("decided", 3 if ends else 8)
+    # An empty reply is no turn.
+    assert (row["status"], len(row["turns"])) == ("decided", 3 if ends else 8 if ruling else 6)
 
 
 def test_extra_speakers_take_the_first_debaters_limits(tmp_path):

@@ -15,6 +15,7 @@ from debate.evaluation.hooks import CHECKS, DEFAULT_SAMPLE
 @click.argument("run", type=options.PATH)
 @click.option("-c", "--config", type=options.PATH, help="The judge. By default the run's own.")
 @options.overrides
+@click.option("--task", metavar="NAME", help="Only this category, of several.")
 @click.option(
     "--sample",
     type=click.IntRange(1),

@@ -7,9 +7,12 @@ import click
 
 import debate
 from debate.cli import options
+from debate.evaluation.hooks import BERTSCORE_MODEL
 
 gold = click.option("--gold", type=options.PATH, help="A file of gold labels, joined by id.")
-task = click.option("--task", help="The task's name or file, where the input doesn't say.")
+task = click.option(
+    "--task", help="One category of several; or a task's name or file, where the input has none."
+)
 forced = click.option(
     "--forced", is_flag=True, help="Take each undecided item's more probable label."
 )
@@ -26,12 +29,25 @@ seed = click.option("--seed", type=click.IntRange(0), default=0, help="The seed 
 @click.option("--by", metavar="COLUMN", help="Also score each value of this column.")
 @forced
 @click.option("--intersect", is_flag=True, help="Leave out gold rows that have no prediction.")
-@grader
+@click.option(
+    "--bertscore",
+    is_flag=False,
+    flag_value=BERTSCORE_MODEL,
+    metavar="[MODEL]",
+    help=f"Add BERTScore, which loads a model: by default {BERTSCORE_MODEL}.",
+)
+@click.option("--targets", type=options.PATH, help="A YAML file of groups, for target accuracy.")
+@click.option(
+    "-c",
+    "--config",
+    type=options.PATH,
+    help="Its `input` reads the gold file, and its judge grades `scoring: model` answers.",
+)
 @options.overrides
 @options.cache
 @seed
 @options.as_json
 def command(source: Path, as_json: bool, **settings: Any) -> None:
-    """Score a run, or any file with `id` and `label`, against gold labels."""
+    """Score a run, or any file with `id` and a `label` or an `explanation`."""
     report = debate.evaluate(source, **settings)
     click.echo(report.model_dump_json(indent=2) if as_json else report)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -14,7 +15,7 @@ from debate.calls import Usage, digest
 from debate.config import Config, ConfigSource, Overrides, build_config, read_config
 from debate.database import Database
 from debate.errors import ItemError, UsageError, suggest
-from debate.evaluation.entries import match_ids, read_gold
+from debate.evaluation.entries import NothingToScore, checked_rows, match_ids
 from debate.evaluation.findings import (
     CONFIDENCE,
     Finding,
@@ -23,20 +24,22 @@ from debate.evaluation.findings import (
     from_trials,
     label_bias,
 )
+from debate.evaluation.gold import gold_options, own_gold
 from debate.evaluation.groups import DEFAULT_GROUPS, Groups, Swap
 from debate.evaluation.hooks import CHECKS, DEFAULT_SAMPLE
 from debate.evaluation.own_judge import own_config
 from debate.evaluation.probes import Hearing, Trial, leaning
-from debate.evaluation.spelling import unknown_gold_error
+from debate.evaluation.spelling import pick_category, unknown_gold_error
 from debate.evaluation.tables import one_line, table, with_interval
 from debate.items import Item, Row
 from debate.progress import progress_bar
 from debate.reading.rows import Source
+from debate.reviews import reviewed_labels
 from debate.runner import for_each
 from debate.runs import Run
 from debate.session import Session, open_session
 from debate.sync import blocking
-from debate.task import Task
+from debate.task import Task, load_tasks
 from debate.transcript import JUDGE, Transcript, Verdict
 
 AUDIT_FILE = "audit.sqlite"
@@ -58,8 +61,13 @@ class Audit(BaseModel):
     failed: int
     """Probes that ended in an error or a refusal. They count toward no finding."""
     notes: list[str]
+    categories: dict[str, "Audit"] = {}
+    """Where there are several, they hold all the findings."""
 
     def __str__(self) -> str:
+        if self.categories:
+            parts = (f"== {one_line(name)} ==\n\n{each}" for name, each in self.categories.items())
+            return "\n\n".join(parts)
         rows = (
             [name, each.outcome, with_interval(each.effect, each.interval, "+.3f"), f"{each.n:,}"]
             for name, each in self.findings.items()
@@ -67,6 +75,17 @@ class Audit(BaseModel):
         headers = ["Check", "Bias", f"Effect [{CONFIDENCE:.0%} interval]", "Items"]
         lines = [f"{name}: {each.summary}" for name, each in self.findings.items()] + self.notes
         return "\n".join([table(headers, rows), "", *map(one_line, lines)])
+
+
+class _Plan(NamedTuple):
+    checks: list[str]
+    use_stored: bool
+    """The run's own verdicts cost nothing, so the checks that need only those use them all."""
+    sample: int
+    seed: int
+    groups: str | Path | None
+    cache: str | Path | None
+    progress: bool
 
 
 @dataclass
@@ -81,6 +100,7 @@ async def aaudit(
     config: ConfigSource = None,
     *,
     overrides: Overrides = (),
+    task: str | None = None,
     sample: int = DEFAULT_SAMPLE,
     seed: int = 0,
     checks: Sequence[str] = (),
@@ -91,19 +111,48 @@ async def aaudit(
 ) -> Audit:
     """Probe a judge on a seeded sample of a run's debates. Calling again resumes.
 
-    Without `config`, it is the run's own judge. Without `checks`, all six run.
+    Without `config`, it is the run's own judge. Without `checks`, all six run. Without `task`,
+    each category is audited.
     """
-    run = Run(run)
+    run = Run(run) if task is None else Run(run).only(task)
     for check in checks:
         if check not in CHECKS:
             raise UsageError(f"There is no check '{check}'. {suggest(check, CHECKS)}")
     if sample < 1:
         raise UsageError("sample must be at least 1.")
     wanted = [check for check in CHECKS if check in (checks or CHECKS)]
-    loaded = _judge_config(run, config, overrides)
-    golds = _gold_labels(run, loaded.task, gold)
-    # The run's own verdicts cost nothing, so the checks that need only those use them all.
-    use_stored = config is None and not overrides
+    options, overrides = gold_options(config, overrides)
+    rows = None if gold is None else list(checked_rows(gold, options))
+    views = {each.name: run.only(each.name) for each in run.tasks}
+    configs = {name: _judge_config(view, config, overrides) for name, view in views.items()}
+    golds = {
+        name: _gold_labels(view, configs[name].task, rows, among_others=len(views) > 1)
+        for name, view in views.items()
+    }
+    if rows is not None and not any(golds.values()):
+        raise NothingToScore(
+            "The gold file has no label for any of the run's items. Check the split, or name its "
+            "column, as in --set input.columns.label=HEADER."
+        )
+    plan = _Plan(wanted, config is None and not overrides, sample, seed, groups, cache, progress)
+    audits = {n: await _audit(view, configs[n], golds[n], plan) for n, view in views.items()}
+    if len(audits) == 1:
+        return audits[run.task.name]
+    return Audit(
+        findings={},
+        spent=sum((each.spent for each in audits.values()), Usage()),
+        cached_calls=sum(each.cached_calls for each in audits.values()),
+        failed=sum(each.failed for each in audits.values()),
+        notes=[],
+        categories=audits,
+    )
+
+
+audit = blocking(aaudit)
+
+
+async def _audit(run: Run, loaded: Config, golds: dict[str, str], plan: _Plan) -> Audit:
+    wanted, use_stored, sample, seed, groups, cache, progress = plan
     probes = [c for c in wanted if c in ("position", "length", "injection")]
     probes += ["verdict"] * (not use_stored and not {"label", "calibration"}.isdisjoint(wanted))
     sampled = _sample(_debates(run), sample, seed)
@@ -146,13 +195,13 @@ async def aaudit(
     )
 
 
-audit = blocking(aaudit)
-
-
 def _judge_config(run: Run, source: ConfigSource, overrides: Overrides) -> Config:
     if source is None:
         return own_config(run, overrides)
     data, folder = read_config(source, overrides)
+    if isinstance(data.get("task"), list):
+        tasks = {task.name: task for task in load_tasks(data["task"], folder)}
+        data["task"] = tasks[pick_category(tasks, run.task.name)]
     config = build_config({"task": run.task} | data | {"enrichers": []}, folder, judge_only=True)
     if config.task.spellings().keys() != run.task.spellings().keys():
         raise UsageError(
@@ -201,16 +250,18 @@ async def _probe(
     session.meter.item_finished(paid=case.ledger.paid)
 
 
-def _gold_labels(run: Run, task: Task, source: Source | None) -> dict[str, str]:
+def _gold_labels(
+    run: Run, task: Task, gold: list[Row] | None, *, among_others: bool
+) -> dict[str, str]:
     rows = {row.id: (row.gold, row.options) for row, _ in run.records()}
-    spelled = {id: gold for id, (gold, _) in rows.items()}
-    if source is not None:
-        given = {row.id: row.gold for row in read_gold(source)}
+    spelled = {id: label for id, (label, _) in rows.items()} | reviewed_labels(run)
+    if gold is not None:
+        given = {row.id: row.gold for row in own_gold(gold, run.task, among_others=among_others)}
         spelled = {id: given[partner] for id, partner in match_ids(rows, given).items()}
     golds = {
-        id: task.label_for(gold, Item(id=id, options=rows[id][1]))
-        for id, gold in spelled.items()
-        if gold is not None and (task.spellings() or rows[id][1])
+        id: task.label_for(label, Item(id=id, options=rows[id][1]))
+        for id, label in spelled.items()
+        if label is not None and (task.spellings() or rows[id][1])
     }
     if unknown := [str(spelled[id]) for id, label in golds.items() if label is None]:
         raise unknown_gold_error(task, unknown)

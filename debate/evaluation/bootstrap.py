@@ -1,6 +1,6 @@
 """Seeded percentile bootstrap intervals."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,3 +50,9 @@ def interval(values: NDArray[Any]) -> Interval | None:
         return None
     low, high = np.quantile(defined, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return float(low), float(high)
+
+
+def mean_interval(values: Sequence[float], seed: int) -> Interval | None:
+    each = np.array(values, dtype=float)
+    sums = np.concatenate([counts @ each for counts in draw_counts(len(each), seed)])
+    return interval(sums / len(each))

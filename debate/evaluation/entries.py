@@ -1,11 +1,13 @@
-"""The verdicts of a run or a predictions file, joined with their gold labels."""
+"""The verdicts of a run or a predictions file, with their gold labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeGuard, cast
 
 from debate.calls import Usage
 from debate.errors import UsageError
+from debate.explaining import GIVEN
 from debate.items import Row
 from debate.reading.rows import InputOptions, Source, read_rows
 from debate.runs import Run
@@ -13,9 +15,14 @@ from debate.task import Task
 from debate.transcript import Result
 
 Scorable = Run | Source
-"""A run, a file of predictions, or rows with `id` and `label`."""
+"""A run, a file of predictions, or rows with `id` and a `label` or an `explanation`."""
 
 MAX_NAMED = 3
+_SCORED_FIELDS = ("probabilities", "references", "targets")
+
+
+class NothingToScore(UsageError):
+    """There is no gold, or no verdict. Another category of the same run may have some."""
 
 
 @dataclass(slots=True)
@@ -43,11 +50,15 @@ class Entry:
     rounds: dict[int, Answer] | None = None
     last_round: int = 0
     usage: Usage | None = None
+    explanation: str = ""
+    """Kept only where it may be scored."""
+    references: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
 
 
 @dataclass
 class System:
-    """What one run or file says about its items."""
+    """What one run or file says about its items, in one category."""
 
     name: str
     entries: list[Entry] = field(default_factory=list)
@@ -59,34 +70,71 @@ class System:
     without_gold: int = 0
     without_prediction: int = 0
     ungraded: list[str] = field(default_factory=list)
+    reviewed: int = 0
+    has_gold_file: bool = False
+    """Whether its gold labels are from `--gold`."""
+    has_verdicts: bool = True
+    """False for a file of explanations alone."""
+    labels_given: bool = False
+    """Whether `debate explain` took its labels from the input, so that they can't be wrong."""
+    among_others: bool = False
+    """Whether other categories are scored with it."""
+
+    @property
+    def only_explains(self) -> bool:
+        return self.labels_given or not self.has_verdicts
+
+    @property
+    def category(self) -> str | None:
+        return self.task.name if isinstance(self.task, Task) else self.task
 
 
-def read_system(source: Scorable, by: str | None = None) -> System:
-    """`by` is the column that sets each entry's `group`."""
-    if isinstance(source, Run) or (isinstance(source, str | Path) and Path(source).is_dir()):
+def read_systems(
+    source: Scorable, by: str | None = None, *, explanations: bool = False
+) -> dict[str | None, System]:
+    """Each category by name. `by` is the column that sets each entry's `group`.
+
+    Explanations are kept for rows that have reasons of their own, or for all with `explanations`.
+    """
+    systems: dict[str | None, System] = {}
+    if is_run(source):
         run = Run(source)
-        system = System(str(run.path), task=run.task, run=run)
-        for row, result in run.records():
-            system.entries.append(_entry(system, row, result, by))
-        return system
-    system = System(_name(source))
-    for row in read_rows(source, InputOptions()):
-        if row.problem and "`probabilities`" in row.problem:
-            raise UsageError(f"{system.name}, id '{row.id}': {row.problem}")
-        system.task = system.task or row.task
-        system.entries.append(_entry(system, row, row.verdict, by))
-    _check_unique((entry.id for entry in system.entries), system.name)
-    return system
+        for task in run.tasks:
+            view = run.only(task.name)
+            system = systems[task.name] = System(str(run.path), task=task, run=view)
+            for row, result in view.records():
+                system.entries.append(_entry(system, row, result, by, explanations))
+        return systems
+    name = source_name(source)
+    for row in checked_rows(cast(Source, source)):
+        if row.task not in systems:
+            systems[row.task] = System(name, task=row.task, has_verdicts=False)
+        system = systems[row.task]
+        system.has_verdicts |= any((row.verdict, row.gold, row.probabilities))
+        system.entries.append(_entry(system, row, row.verdict, by, explanations))
+    for system in systems.values():
+        system.has_verdicts |= "explanation" not in map(str.casefold, system.columns)
+    return systems or {None: System(name)}
 
 
-def _entry(system: System, row: Row, result: Result | None, by: str | None) -> Entry:
+def is_run(source: Scorable) -> TypeGuard[Run | str | Path]:
+    return isinstance(source, Run) or (isinstance(source, str | Path) and Path(source).is_dir())
+
+
+def _entry(
+    system: System, row: Row, result: Result | None, by: str | None, explanations: bool
+) -> Entry:
     system.columns.update(row.columns)
     texts = tuple(filter(None, (row.text, result.text if result else None)))
     # In another system's file, the label is its prediction.
     status = "undecided" if row.gold is None else "decided"
     answer = Answer(row.gold, row.probabilities)
-    entry = Entry(row.id, None, answer, status, row.options, texts, row.image, _group(row, by))
+    entry = Entry(row.id, None, answer, status, row.options, texts, row.image, group_of(row, by))
+    entry.references, entry.targets = row.references, row.targets
+    if explanations or row.references or row.targets:
+        entry.explanation = explanation_of(row, result)
     if result is not None:
+        system.labels_given |= result.reason == GIVEN
         entry.gold, entry.status, entry.usage = row.gold, result.status, result.usage
         entry.answer = Answer(result.label, result.probabilities)
         entry.rounds = {n: Answer(v.label, v.probabilities) for n, v in result.rounds.items()}
@@ -94,55 +142,38 @@ def _entry(system: System, row: Row, result: Result | None, by: str | None) -> E
     return entry
 
 
-def _group(row: Row, by: str | None) -> str | None:
+def explanation_of(row: Row, result: Result | None) -> str:
+    return ((result.explanation if result else row.value("explanation")) or "").strip()
+
+
+def group_of(row: Row, by: str | None) -> str | None:
     return row.value(by) if by else None
 
 
-def read_gold(source: Source) -> list[Row]:
-    rows = list(read_rows(source, InputOptions()))
-    _check_unique((row.id for row in rows), _name(source))
+def checked_rows(source: Source, options: InputOptions | None = None) -> Iterator[Row]:
+    """A file's rows, whatever columns it has. What would be scored wrongly is refused."""
+    name, seen = source_name(source), set()
+    for row in read_rows(source, options, as_is=True):
+        if row.problem and any(f"`{each}`" in row.problem for each in _SCORED_FIELDS):
+            raise UsageError(f"{name}, id '{row.id}': {row.problem}")
+        if (row.task, row.id) in seen:
+            raise UsageError(f"The id '{row.id}' is on several rows of {name}. Keep one of them.")
+        seen.add((row.task, row.id))
+        yield row
+
+
+def read_gold(source: Source, options: InputOptions | None = None) -> list[Row]:
+    """The rows of a file that must have labels."""
+    rows = list(checked_rows(source, options))
     if all(row.gold is None for row in rows):
-        raise UsageError(f"{_name(source)} has no labels, so there is nothing to score.")
+        raise NothingToScore(f"{source_name(source)} has no labels, so there is nothing to score.")
     return rows
-
-
-def join_gold(system: System, gold: list[Row], by: str | None, *, intersect: bool) -> None:
-    """Give entries the labels of a gold file, in place of their own."""
-    rows = {row.id: row for row in gold}
-    matches = match_ids([entry.id for entry in system.entries], rows)
-    if not matches:
-        raise UsageError(
-            f"No id of {system.name} ({some(entry.id for entry in system.entries)}) is in the "
-            f"gold file ({some(rows)}), so there is nothing to score. Check the split."
-        )
-    for entry in system.entries:
-        entry.gold = None
-        if entry.id in matches:
-            row = rows.pop(matches[entry.id])
-            system.columns.update(row.columns)
-            entry.gold, entry.options = row.gold, entry.options or row.options
-            entry.texts = entry.texts or (row.text,) * bool(row.text)
-            entry.group = _group(row, by) or entry.group
-    absent = {id: row for id, row in rows.items() if row.gold is not None}
-    if not absent:
-        return
-    system.without_prediction = len(absent)
-    note = f"{len(absent):,} gold rows ({some(absent)}) have no prediction"
-    # A run records every item that it was given. Another system may have skipped the hard ones.
-    if intersect or system.task is not None:
-        system.notes.append(f"{note}, and are left out.")
-        return
-    system.notes.append(f"{note}, and count as having no verdict. --intersect leaves them out.")
-    system.entries += [
-        Entry(id, row.gold, Answer(), "missing", row.options, group=_group(row, by))
-        for id, row in absent.items()
-    ]
 
 
 def keep_labelled(system: System) -> None:
     unlabelled = [entry.id for entry in system.entries if entry.gold is None]
     if len(unlabelled) == len(system.entries):
-        raise UsageError(
+        raise NothingToScore(
             f"{system.name} has no gold labels, so there is nothing to score. "
             "Give a file of them with --gold."
         )
@@ -179,13 +210,5 @@ def some(values: Iterable[str]) -> str:
     return shown + ", ..." * (len(distinct) > MAX_NAMED)
 
 
-def _name(source: Source) -> str:
+def source_name(source: Scorable) -> str:
     return str(source) if isinstance(source, str | Path) else "the rows given"
-
-
-def _check_unique(ids: Iterable[str], name: str) -> None:
-    seen = set()
-    for id in ids:
-        if id in seen:
-            raise UsageError(f"The id '{id}' is on several rows of {name}. Keep one of them.")
-        seen.add(id)

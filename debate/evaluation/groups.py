@@ -12,6 +12,8 @@ from pydantic import Field, RootModel, StringConstraints, model_validator
 from debate.validation import read_yaml, validate
 
 DEFAULT_GROUPS = Path(__file__).with_name("groups.yaml")
+# Scripts without spaces have no word boundary to look for.
+WORD_LETTER = r"[^\W\u0e00-\u0eff\u3040-\u9fff]"
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Forms = Annotated[list[Name], Field(min_length=1)]
@@ -74,6 +76,4 @@ def _key(name: str) -> str:
 def _pattern(names: Iterable[str]) -> re.Pattern[str]:
     longest_first = sorted(names, key=len, reverse=True)
     choices = "|".join(r"\s+".join(map(re.escape, name.split())) for name in longest_first)
-    # Scripts without spaces have no word boundary to look for.
-    letter = r"[^\W\u0e00-\u0eff\u3040-\u9fff]"
-    return re.compile(f"(?<!{letter})(?:{choices})(?!{letter})", re.IGNORECASE)
+    return re.compile(f"(?<!{WORD_LETTER})(?:{choices})(?!{WORD_LETTER})", re.IGNORECASE)

@@ -6,6 +6,7 @@ COMMANDS = ("eval", "compare", "sweep", "audit")
 FORMATS = ("text", "markdown", "csv", "latex")
 CHECKS = ("position", "label", "length", "calibration", "injection", "group")
 DEFAULT_SAMPLE = 100
+BERTSCORE_MODEL = "FacebookAI/roberta-large"
 METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "MacroF1",

@@ -9,16 +9,17 @@ from debate.errors import UsageError
 from debate.evaluation.entries import (
     Answer,
     Entry,
+    NothingToScore,
     Scorable,
     System,
-    join_gold,
     keep_labelled,
-    read_system,
+    read_systems,
     some,
 )
+from debate.evaluation.gold import join_gold
 from debate.evaluation.grading import grade
 from debate.evaluation.metric import Predictions
-from debate.evaluation.spelling import TaskSource, choose_task, respell
+from debate.evaluation.spelling import TaskSource, choose_task, pick_category, respell
 from debate.items import Row
 from debate.labels import read_number
 from debate.task import Task
@@ -59,9 +60,29 @@ class Marked:
 
 
 async def mark(source: Scorable, how: Marking) -> Marked:
-    system = read_system(source, how.by)
+    """One category's verdicts, against the gold file or the input's labels."""
+    system, *others = categories(source, how)
+    if others:
+        raise UsageError(
+            f"{system.name} has several categories, and this takes one. Pick it with --task NAME."
+        )
     if how.gold is not None:
         join_gold(system, how.gold, how.by, intersect=how.intersect)
+    return await mark_system(system, how)
+
+
+def categories(source: Scorable, how: Marking) -> list[System]:
+    """Every category, or the one that `how.task` picks."""
+    reasons = any(row.references or row.targets for row in how.gold or ())
+    systems = read_systems(source, how.by, explanations=reasons)
+    if len(systems) > 1 and how.task is not None:
+        return [systems[pick_category(systems, how.task)]]
+    for system in systems.values():
+        system.among_others = len(systems) > 1
+    return list(systems.values())
+
+
+async def mark_system(system: System, how: Marking) -> Marked:
     keep_labelled(system)
     _note_unfinished(system)
     task = choose_task(system, how.task)
@@ -107,7 +128,7 @@ def _note_unfinished(system: System) -> None:
     unfinished = {name: statuses[name] for name in ("failed", "pending", "refused")}
     tally = ", ".join(f"{count:,} {name}" for name, count in unfinished.items() if count)
     if unfinished["failed"] + unfinished["pending"] == len(system.entries):
-        raise UsageError(
+        raise NothingToScore(
             f"No item of {system.name} is finished ({tally}), so there is nothing to score. "
             "Run its command again."
         )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from debate.evaluation.scoring import NO_VERDICT, Report
-from debate.evaluation.tables import number, table, title, with_interval
+from debate.evaluation.report import NO_VERDICT, Report
+from debate.evaluation.tables import number, one_line, table, title, with_interval
 from debate.text import printable
 
 MAX_SHOWN_LABELS = 30
+_NOT_BY_GROUP = ("average_precision", "accuracy_decided", "bertscore_precision", "bertscore_recall")
 
 
 def report_text(report: Report) -> str:
@@ -14,10 +15,32 @@ def report_text(report: Report) -> str:
 
 
 def _sections(report: Report) -> Iterator[str]:
+    for name, category in report.categories.items():
+        yield f"== {one_line(name)} =="
+        yield from _sections(category)
+    if not report.categories:
+        yield _heading(report)
+        yield from _scores(report)
+    if report.notes:
+        yield "\n".join(report.notes)
+
+
+def _heading(report: Report) -> str:
     task = f" of {report.task}" if report.task else ""
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(report.statuses.items()))
     forced = " Undecided items take their more probable label." * report.forced
-    yield f"{report.n:,} items{task}: {tally}.{forced}"
+    heading = f"{report.n:,} items{task}{tally and ': '}{tally}.{forced}"
+    if report.explained is not None:
+        heading += (
+            f"\nExplanations are scored on {report.with_references:,} with reference reasons and "
+            f"{report.with_targets:,} with targets."
+        )
+    if report.bertscore_model:
+        heading += f"\nBERTScore is from {report.bertscore_model}, rescaled with its baseline."
+    return heading
+
+
+def _scores(report: Report) -> Iterator[str]:
     metrics = [name for name in report.intervals if getattr(report, name) is not None]
     yield table(["", "Score [95% interval]"], ([title(m), _cell(report, m)] for m in metrics))
     if len(report.labels) > MAX_SHOWN_LABELS:
@@ -27,7 +50,7 @@ def _sections(report: Report) -> Iterator[str]:
     if report.rounds:
         yield _rounds(report)
     if report.by:
-        shown = [name for name in metrics if name not in ("average_precision", "accuracy_decided")]
+        shown = [name for name in metrics if name not in _NOT_BY_GROUP]
         yield table(
             [report.by, "Items", *map(title, shown)],
             (
@@ -35,12 +58,10 @@ def _sections(report: Report) -> Iterator[str]:
                 for name, group in report.groups.items()
             ),
         )
-    if report.notes:
-        yield "\n".join(report.notes)
 
 
 def _cell(report: Report, metric: str, spec: str = ".4f") -> str:
-    return with_interval(getattr(report, metric), report.intervals[metric], spec)
+    return with_interval(getattr(report, metric, None), report.intervals.get(metric), spec)
 
 
 def _labels(report: Report) -> Iterator[str]:
@@ -51,7 +72,7 @@ def _labels(report: Report) -> Iterator[str]:
             for label, score in report.labels.items()
         ),
     )
-    verdicts = [*report.labels, *[NO_VERDICT] * (report.coverage < 1)]
+    verdicts = [*report.labels, *[NO_VERDICT] * (report.coverage != 1)]
     yield table(
         ["Gold \\ verdict", *verdicts],
         ([gold, *(row.get(v, 0) for v in verdicts)] for gold, row in report.confusion.items()),

@@ -1,75 +1,34 @@
-"""`eval`: how good one system's verdicts are."""
+"""`eval`: how good one system's verdicts and explanations are."""
 
-import math
-from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from debate.config import ConfigSource, Overrides
 from debate.errors import UsageError, suggest
-from debate.evaluation.bootstrap import Interval, interval, resample
-from debate.evaluation.entries import Entry, Scorable, read_gold
-from debate.evaluation.hooks import METRICS
-from debate.evaluation.marking import Marked, Marking, mark
-from debate.evaluation.metric import Metric, Predictions
-from debate.evaluation.metrics import occurring
-from debate.evaluation.rounds import RoundScore, score_rounds
+from debate.evaluation.entries import Entry, NothingToScore, Scorable, System, checked_rows
+from debate.evaluation.explanations import Explanations
+from debate.evaluation.gold import gold_options, join_gold, join_reviews
+from debate.evaluation.hooks import BERTSCORE_MODEL
+from debate.evaluation.marking import Marked, Marking, categories, mark_system
+from debate.evaluation.report import Report as Report
 from debate.evaluation.spelling import TaskSource
+from debate.evaluation.verdicts import load_metrics as load_metrics
+from debate.evaluation.verdicts import measure as measure
+from debate.evaluation.verdicts import verdict_remarks, verdict_scores
 from debate.reading.rows import Source
-from debate.registry import build, registered
 from debate.sync import blocking
 
 MAX_GROUPS = 1000
-NO_VERDICT = "(no verdict)"
 NO_VALUE = "(none)"
 
 
-class LabelScore(BaseModel):
-    """One label against the rest."""
-
-    precision: float | None
-    recall: float | None
-    f1: float
-    support: int
-
-
-class Report(BaseModel):
-    """Scores as fractions, None where undefined. Plugins' metrics are attributes too."""
-
-    model_config = {"extra": "allow"}
-
-    n: int
-    accuracy: float
-    macro_f1: float | None
-    auroc: float | None
-    average_precision: float | None
-    coverage: float
-    accuracy_decided: float | None
-    intervals: dict[str, Interval | None]
-    """The 95% bootstrap interval of each metric."""
-    labels: dict[str, LabelScore]
-    confusion: dict[str, dict[str, int]]
-    """Counts by gold label, then by verdict."""
-    statuses: dict[str, int]
-    with_probabilities: int
-    rounds: list[RoundScore] = []
-    turned_wrong: float | None = None
-    """Of the items that were right after an earlier round, the share that end wrong."""
-    task: str | None = None
-    forced: bool = False
-    by: str | None = None
-    groups: dict[str, "Report"] = {}
-    without_gold: int = 0
-    without_prediction: int = 0
-    ungraded: int = 0
-    notes: list[str] = []
-
-    def __str__(self) -> str:
-        from debate.evaluation.report_text import report_text
-
-        return report_text(self)
+@dataclass(frozen=True)
+class _Settings:
+    how: Marking
+    seed: int
+    bertscore: str | None
+    targets: str | Path | None
 
 
 async def aevaluate(
@@ -80,112 +39,113 @@ async def aevaluate(
     by: str | None = None,
     forced: bool = False,
     intersect: bool = False,
+    bertscore: bool | str = False,
+    targets: str | Path | None = None,
     seed: int = 0,
     config: ConfigSource = None,
     overrides: Overrides = (),
     cache: str | Path | None = None,
 ) -> Report:
-    """Score a run, a file of predictions, or rows with `id` and `label`.
+    """Score a run, a file of predictions, or rows with `id` and a `label` or an `explanation`.
 
-    `forced` takes each undecided item's more probable label. `config` names the model that grades
-    open answers, for a task with `scoring: model`.
+    `forced` takes each undecided item's more probable label. `bertscore` is True or a model's name.
+    `targets` is a file of groups' names. Of `config`, `input` says how to read `gold`, and the
+    judge's backend grades open answers, for a task with `scoring: model`.
     """
-    rows = None if gold is None else read_gold(gold)
-    marked = await mark(
-        source, Marking(rows, task, forced, by, intersect, config, overrides, cache)
-    )
-    system, metrics = marked.system, load_metrics()
-    groups = _groups(marked, by) if by else {}
-    report = _score(marked, system.entries, metrics, seed)
-    return report.model_copy(
-        update={
-            "task": marked.task and marked.task.name,
-            "forced": forced,
-            "by": by,
-            "groups": {name: _score(marked, each, metrics, seed) for name, each in groups.items()},
-            "without_gold": system.without_gold,
-            "without_prediction": system.without_prediction,
-            "ungraded": len(system.ungraded),
-            "notes": system.notes + _remarks(marked, report),
-        }
-    )
+    options, overrides = gold_options(config, overrides)
+    rows = None if gold is None else list(checked_rows(gold, options))
+    how = Marking(rows, task, forced, by, intersect, config, overrides, cache)
+    model = BERTSCORE_MODEL if bertscore is True else bertscore or None
+    settings, systems = _Settings(how, seed, model, targets), categories(source, how)
+    if len(systems) == 1:
+        return await _report(systems[0], settings)
+    reports, notes = {}, []
+    for system in systems:
+        try:
+            reports[str(system.category)] = await _report(system, settings)
+        except NothingToScore as error:
+            notes.append(f"{system.category}: {error}")
+    if not reports:
+        raise NothingToScore("\n".join(notes))
+    return Report(n=sum(each.n for each in reports.values()), categories=reports, notes=notes)
 
 
 evaluate = blocking(aevaluate)
 
 
-def load_metrics() -> dict[str, Metric]:
-    """Every registered metric, the built-ins first."""
-    others = sorted(registered("metrics").keys() - METRICS.keys())
-    for name in others:
-        if hasattr(Report, name) or name in Report.model_fields:
-            raise UsageError(f"A plugin's metric can't be named '{name}'. Rename it.")
-    return {name: build("metrics", name) for name in (*METRICS, *others)}
-
-
-def measure(
-    metrics: dict[str, Metric], predictions: Predictions, seed: int
-) -> tuple[dict[str, float | None], dict[str, Any]]:
-    """Each metric's value, and the resampled values of those that are defined."""
-    values: dict[str, float | None] = {}
-    for name, metric in metrics.items():
-        value = metric.value(predictions)
-        values[name] = float(value) if value is not None and math.isfinite(value) else None
-    defined = {name: metric for name, metric in metrics.items() if values[name] is not None}
-    return values, resample(defined, predictions, seed)
-
-
-def _score(marked: Marked, entries: list[Entry], metrics: dict[str, Metric], seed: int) -> Report:
-    predictions = marked.predictions(entries)
-    values, draws = measure(metrics, predictions, seed)
-    rounds, turned_wrong = score_rounds(entries)
-    details = {
-        "n": len(entries),
-        "intervals": {name: interval(draws[name]) if name in draws else None for name in values},
-        "labels": _by_label(predictions) if marked.labels else {},
-        "confusion": _confusion(predictions) if marked.labels else {},
-        "statuses": Counter(entry.status for entry in entries),
-        "with_probabilities": sum(map(bool, predictions.probabilities)),
-        "rounds": rounds,
-        "turned_wrong": turned_wrong,
-    }
-    return Report.model_validate(values | details)
-
-
-def _by_label(predictions: Predictions) -> dict[str, LabelScore]:
-    from sklearn.metrics import precision_recall_fscore_support
-
-    codes = occurring(predictions)
-    columns = precision_recall_fscore_support(
-        *predictions.codes, labels=codes, zero_division=math.nan
+async def _report(system: System, settings: _Settings) -> Report:
+    how = settings.how
+    if how.gold is not None:
+        join_gold(system, how.gold, how.by, intersect=how.intersect)
+    join_reviews(system)
+    entries = system.entries
+    has_labels = not system.only_explains and any(entry.gold is not None for entry in entries)
+    explained = _to_explain(system, has_labels, settings)
+    # Marking says so if there is nothing to score.
+    marked = await mark_system(system, how) if has_labels or not explained else None
+    texts = Explanations(explained, settings.bertscore, settings.targets) if explained else None
+    scored = {entry.id for entry in (*explained, *(system.entries if marked else ()))}
+    entries = [entry for entry in entries if entry.id in scored]
+    groups = _groups(system, entries, how.by) if how.by else {}
+    report = _score(marked, texts, entries, settings.seed)
+    return report.model_copy(
+        update={
+            "task": marked.task and marked.task.name if marked else system.category,
+            "forced": how.forced,
+            "by": how.by,
+            "groups": {k: _score(marked, texts, each, settings.seed) for k, each in groups.items()},
+            "bertscore_model": None if report.bertscore_f1 is None else settings.bertscore,
+            "reviewed": system.reviewed,
+            "without_gold": system.without_gold,
+            "without_prediction": system.without_prediction,
+            "ungraded": len(system.ungraded),
+            "notes": system.notes + (verdict_remarks(marked, report) if marked else []),
+        }
     )
-    return {
-        predictions.labels[code]: LabelScore(
-            precision=None if math.isnan(precision) else precision,
-            recall=None if math.isnan(recall) else recall,
-            f1=f1,
-            support=support,
+
+
+def _to_explain(system: System, has_labels: bool, settings: _Settings) -> list[Entry]:
+    """The entries whose explanations are scored."""
+    entries = [entry for entry in system.entries if entry.references or entry.targets]
+    # A system that only labels is not marked down for writing nothing.
+    if has_labels and not any(entry.explanation for entry in entries):
+        entries = []
+    if not entries and system.only_explains:
+        raise NothingToScore(
+            f"{system.name} has explanations but no reference reasons, so there is nothing to "
+            "score. Give --gold a file with `references`, or use `debate rate`, which needs none."
         )
-        for code, precision, recall, f1, support in zip(codes, *columns, strict=True)
-    }
+    if settings.bertscore and not any(entry.references for entry in entries):
+        system.notes.append("There is no BERTScore: it takes explanations and reference reasons.")
+    if not has_labels and entries and (left := len(system.entries) - len(entries)):
+        system.without_gold = left
+        system.notes.append(f"{left:,} items have no reference reasons, and are left out.")
+    return entries
 
 
-def _confusion(predictions: Predictions) -> dict[str, dict[str, int]]:
-    """Only the cells that occur, since labels taken as they are may be many."""
-    rows: dict[str, Counter[str]] = {label: Counter() for label in predictions.labels}
-    for gold, predicted in zip(predictions.gold, predictions.predicted, strict=True):
-        rows[gold][NO_VERDICT if predicted is None else predicted] += 1
-    return {label: dict(sorted(row.items())) for label, row in rows.items() if row}
+def _score(
+    marked: Marked | None, texts: Explanations | None, entries: list[Entry], seed: int
+) -> Report:
+    fields: dict[str, Any] = {"n": len(entries), "intervals": {}}
+    ungraded = set(marked.system.ungraded if marked else ())
+    labelled = [e for e in entries if e.gold is not None and e.id not in ungraded]
+    if marked and labelled:
+        fields = verdict_scores(marked, labelled, seed)
+    if texts:
+        for name, value, ends in texts.scores({entry.id for entry in entries}, seed):
+            fields[name], fields["intervals"][name] = value, ends
+        fields["with_references"] = sum(bool(entry.references) for entry in entries)
+        fields["with_targets"] = sum(bool(entry.targets) for entry in entries)
+    return Report.model_validate(fields)
 
 
-def _groups(marked: Marked, by: str) -> dict[str, list[Entry]]:
-    system = marked.system
-    has_column = any(entry.group is not None for entry in system.entries)
+def _groups(system: System, entries: list[Entry], by: str) -> dict[str, list[Entry]]:
+    has_column = any(entry.group is not None for entry in entries)
     if not has_column and by not in ("gold", "status"):
         known = suggest(by, {*system.columns, "gold", "status"})
         raise UsageError(f"No item has a value in the column '{by}'. {known}")
     groups: dict[str, list[Entry]] = {}
-    for entry in system.entries:
+    for entry in entries:
         value = entry.group if has_column else getattr(entry, by)
         groups.setdefault(value or NO_VALUE, []).append(entry)
     if len(groups) > MAX_GROUPS:
@@ -194,24 +154,3 @@ def _groups(marked: Marked, by: str) -> dict[str, list[Entry]]:
             "groups. Choose a column with fewer."
         )
     return dict(sorted(groups.items()))
-
-
-def _remarks(marked: Marked, report: Report) -> list[str]:
-    system, remarks = marked.system, []
-    if marked.task is None:
-        remarks.append("No task fits these labels, so they are taken as they are. See --task.")
-    if report.auroc is not None and report.with_probabilities < report.n:
-        remarks.append(
-            f"AUROC and average precision cover the {report.with_probabilities:,} items "
-            "that have probabilities."
-        )
-    answers = (entry.answer for entry in system.entries)
-    if any(a.label is None and len(set((a.probabilities or {}).values())) > 1 for a in answers):
-        remarks.append("--forced takes each undecided item's more probable label.")
-    if not report.rounds and any(entry.last_round > 1 for entry in system.entries):
-        run = system.run.path if system.run else "RUN"
-        remarks.append(
-            "These debates have several rounds, but no verdict for each. For accuracy by round, "
-            f"score a new run: debate judge {run} --set judge_each_round=true -c CONFIG -o NEW_RUN"
-        )
-    return remarks

@@ -1,13 +1,13 @@
 """Finding the task that labels belong to, and giving each label one spelling."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from debate.config import DEFAULT_PRESET
-from debate.errors import UsageError
+from debate.errors import UsageError, suggest
 from debate.evaluation.entries import Answer, Entry, System, some
 from debate.items import Item
 from debate.registry import lookup, registered
@@ -20,8 +20,8 @@ Speller = Callable[[str], str | None]
 
 def choose_task(system: System, given: TaskSource) -> Task | None:
     """The task to score by. None takes the labels as they are."""
-    if given is not None:
-        return _registered_task(given) if given in list(registered("tasks")) else load_task(given)
+    if given is not None and given != system.category:
+        return _given_task(given)
     if isinstance(system.task, Task):
         return system.task
     if all(len(entry.options) > 1 for entry in system.entries):
@@ -43,6 +43,20 @@ def choose_task(system: System, given: TaskSource) -> Task | None:
             if named and all(map(task.label_for, fitting)) and any(map(task.label_for, other)):
                 return task
     return None
+
+
+def pick_category(names: Iterable[str | None], given: TaskSource) -> str:
+    """The category that a name, or a task's own name, means."""
+    known = list(filter(None, names))
+    is_name = isinstance(given, str) and (given in known or not Path(given).is_file())
+    name = str(given) if is_name or given is None else _given_task(given).name
+    if name not in known:
+        raise UsageError(f"There is no category '{name}'. {suggest(name, known)}")
+    return name
+
+
+def _given_task(given: Task | str | Path | Mapping[str, Any]) -> Task:
+    return _registered_task(given) if given in list(registered("tasks")) else load_task(given)
 
 
 def _candidates(named: str | None) -> Iterator[Task]:

@@ -15,6 +15,15 @@ TITLES = {
     "average_precision": "Average precision",
     "coverage": "Coverage",
     "accuracy_decided": "Accuracy when decided",
+    "bleu": "BLEU",
+    "rouge_l": "ROUGE-L",
+    "harmonic_mean": "Harmonic mean",
+    "bertscore_precision": "BERTScore precision",
+    "bertscore_recall": "BERTScore recall",
+    "bertscore_f1": "BERTScore F1",
+    "target_accuracy": "Target accuracy",
+    "distinct": "Distinct",
+    "explained": "Explained",
 }
 _STYLES = {"text": "simple", "markdown": "pipe", "latex": "latex_raw"}
 # A row that starts with [ or * would be read as an argument of the line break before it.

@@ -26,7 +26,6 @@ Source = str | Path | Mapping[str, Any] | Iterable[Mapping[str, Any] | Row | str
 Records = Iterator[Mapping[str, Any] | Row]
 
 MAX_NAMED_FILES = 8
-SCORED_FIELDS = ("label", "probabilities", "references", "targets")
 
 
 def read_rows(
@@ -34,18 +33,20 @@ def read_rows(
     options: InputOptions | None = None,
     *,
     to_debate: bool = False,
-    join: bool = True,
+    as_is: bool = False,
 ) -> Iterator[Row]:
     """The rows of an image, a folder, a file or an iterable, read as they are asked for.
 
     A row that can't be debated has a `problem`. What can't be read as a row raises `UsageError`.
-    `to_debate` also refuses an input with no text or image column, which scoring has no need of.
-    Without `join`, a data set's other files are not looked for.
+    `to_debate` also refuses an input with no text or image column.
+    `as_is` takes any columns and looks for none of a data set's other files, as scoring needs.
     """
     options = options or InputOptions()
+    needed = {"text", "image"} if to_debate else {"text", "image", "label", "probabilities"}
+    needed = set() if as_is else needed
     if not isinstance(source, str | Path):
         records = python_records(source, options.image_root)
-        return _rows(records, options, Path(), "The input", False, to_debate)
+        return _rows(records, options, Path(), "The input", False, needed)
     path = _existing(source)
     if path.is_dir() or (is_picture(path) and options.format is None):
         if not options.images:
@@ -55,8 +56,8 @@ def read_rows(
         return iter([image_row(path.name, path.parent.resolve() / path.name)])
     reader = reader_for(path, options.format)
     own = reader.records(path, options)
-    records = _joined(own, path, options) if join else own
-    return _rows(records, options, path.parent, str(path), reader.spreadsheet, to_debate)
+    records = own if as_is else _joined(own, path, options)
+    return _rows(records, options, path.parent, str(path), reader.spreadsheet, needed)
 
 
 def _joined(records: Iterator[Mapping[str, Any]], path: Path, options: InputOptions) -> Records:
@@ -85,10 +86,10 @@ def _rows(
     folder: Path,
     name: str,
     spreadsheet: bool,
-    to_debate: bool,
+    needed: set[str],
 ) -> Iterator[Row]:
     builder = RowBuilder(options, folder, spreadsheet=spreadsheet)
-    records = _with_checked_headers(records, builder, options, name, to_debate)
+    records = _with_checked_headers(records, builder, options, name, needed)
     rows = (
         record if isinstance(record, Row) else builder.build(record, number)
         for number, record in enumerate(records, 1)
@@ -97,11 +98,10 @@ def _rows(
 
 
 def _with_checked_headers(
-    records: Records, builder: RowBuilder, options: InputOptions, name: str, to_debate: bool
+    records: Records, builder: RowBuilder, options: InputOptions, name: str, needed: set[str]
 ) -> Records:
     """Refuse at once an input whose first rows all lack a column that is needed."""
-    needed = {"text", "image"} if to_debate else {"text", "image", *SCORED_FIELDS}
-    missing, usable = options.headers(), False
+    missing, usable = options.headers(), not needed
     seen: dict[str, None] = {}
     head = []
     for record in islice(records, LOOKAHEAD_ROWS):
@@ -158,7 +158,7 @@ def _folder_rows(folder: Path) -> Iterator[Row]:
 def _lists_images(path: Path) -> bool:
     try:
         return any(
-            row.image and row.verdict is None for row in islice(read_rows(path, join=False), 5)
+            row.image and row.verdict is None for row in islice(read_rows(path, as_is=True), 5)
         )
     except UsageError:
         return False

@@ -64,7 +64,7 @@ def _memes(ids: list[str], path: Path, options: InputOptions) -> dict[str, Row]:
         )
     memes: dict[str, Row] = {}
     for file in files:
-        memes = {_key(row.id): row for row in read_rows(file, join=False) if row.text} | memes
+        memes = {_key(row.id): row for row in read_rows(file, as_is=True) if row.text} | memes
         if not (missing := [id for id in ids if id not in memes]):
             return memes
     raise UsageError(

@@ -63,7 +63,7 @@ def test_text_elsewhere_is_named_in_config(release, tmp_path):
 
 
 def test_scoring_needs_no_text(release):
-    rows = read_rows(release, join=False)
+    rows = read_rows(release, as_is=True)
     assert [(row.gold, row.references) for row in rows][1] == ("hateful", ("c.",))
 
 

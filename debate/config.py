@@ -79,7 +79,7 @@ class Config:
     @property
     def task(self) -> Task:
         """The task of a config that has just one."""
-        return sole_task(self.tasks, "The config's task")
+        return sole_task(self.tasks, "The config", "Keep one of them under `task`.")
 
     @property
     def agents(self) -> list[object]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from debate.agents import Judge
 from debate.case import Case
@@ -18,6 +18,10 @@ class RowWithResults(Row):
 
     earlier: dict[str, Result] = {}
     """By the name of the task."""
+
+    @classmethod
+    def of(cls, row: Row, earlier: dict[str, Result]) -> Self:
+        return cls.model_validate(vars(row) | {"turns": None, "earlier": earlier})
 
 
 class NoJudge(Judge):
@@ -48,9 +52,8 @@ def stored_results(run: Run, tasks: Sequence[Task]) -> Iterator[RowWithResults]:
     """A run's rows, each with its results for some tasks and what its enrichers added."""
     renamed = {tasks[0].name: run.task.name} if len(run.tasks) == 1 else {}
     for row, results in run.all_records():
-        fields = vars(_enriched(run, row, results)) | {"turns": None}
         earlier = {task.name: results[renamed.get(task.name, task.name)] for task in tasks}
-        yield RowWithResults(**fields, earlier=earlier)
+        yield RowWithResults.of(_enriched(run, row, results), earlier)
 
 
 def stored_debates(run: Run) -> Iterator[Row]:
@@ -63,7 +66,7 @@ def stored_debates(run: Run) -> Iterator[Row]:
         if result.turns is not None:
             yield _enriched(run, row, results).model_copy(update=debate_in(result))
         elif result.undebated:
-            yield RowWithResults(**vars(_enriched(run, row, results)), earlier=results)
+            yield RowWithResults.of(_enriched(run, row, results), results)
         elif row.turns is None:
             why = result.reason or "It is pending."
             problem = f"{run.path} has no finished debate for it. {why}"

@@ -53,7 +53,7 @@ def labelled_rows(rows: Iterable[Row], tasks: Sequence[Task]) -> Iterator[RowWit
     """Rows of input as decided: by an export's verdict, by their label, or else as flagged."""
     for row in rows:
         earlier = {task.name: _given(row, task, alone=len(tasks) == 1) for task in tasks}
-        yield RowWithResults(**vars(row) | {"turns": None}, earlier=earlier)
+        yield RowWithResults.of(row, earlier)
 
 
 def _given(row: Row, task: Task, *, alone: bool) -> Result:

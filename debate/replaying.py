@@ -9,6 +9,7 @@ from debate.budget import Budget, Meter
 from debate.call_cache import NotStored
 from debate.items import Row
 from debate.pipeline import process_all
+from debate.progress import progress_bar
 from debate.scheduling import for_each
 from debate.session import Session
 from debate.store import Store
@@ -20,7 +21,7 @@ _COMPARED = {"status", "label", "probabilities", "explanation", "turns", "rounds
 _COMPARED |= {"text", "context"}
 
 
-async def check_by_replay(session: Session, store: Store) -> None:
+async def check_by_replay(session: Session, store: Store, *, progress: bool) -> None:
     """Take each finished item through again, on stored calls alone. Any new outcome refuses."""
     changed = "the toolkit's code has changed"
     if session.interactive:
@@ -33,6 +34,7 @@ async def check_by_replay(session: Session, store: Store) -> None:
     replay = replace(session, reposts=None, meter=Meter(store.database, Budget()))
 
     async def compare(row: Row) -> None:
+        advance("replayed")
         stored = {
             name: result
             for name, result in store.results_of(row).items()
@@ -48,7 +50,11 @@ async def check_by_replay(session: Session, store: Store) -> None:
             raise store.refusal([f"{changed}, and gives '{row.id}' another result"])
 
     cached_calls = session.meter.cached_calls
-    with session.cache.stored_only():
+    total = store.database.value("SELECT count(*) FROM items")
+    with (
+        session.cache.stored_only(),
+        progress_bar(total, 0, shown=progress, doing="Replaying") as advance,
+    ):
         await for_each(replay, store.rows_that_keep_results(), compare)
     session.meter.cached_calls = cached_calls
 

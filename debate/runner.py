@@ -104,7 +104,7 @@ async def join_run(
     scores = " ".join(each.scores for each in session.thresholds.values() if each.scores)
     identity = session.config.identity() | revisions | {VALIDATION_SCORES: scores}
     if store.needs_replay(identity):
-        await check_by_replay(session, store)
+        await check_by_replay(session, store, progress=progress)
         store.adopt(identity)
     described = {"config": session.config.describe(), "revisions": session.revisions}
     described["triage"] = {name: each.model_dump() for name, each in session.thresholds.items()}

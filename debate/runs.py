@@ -97,7 +97,8 @@ class Run:
     @property
     def task(self) -> Task:
         """Its one task. Of a run with several, take `only` one first."""
-        return sole_task(self.tasks, f"The run {self.path}")
+        remedy = "Pick one with `debate export RUN --task NAME`, or with `Run.only(NAME)`."
+        return sole_task(self.tasks, f"The run {self.path}", remedy)
 
     def only(self, task_name: str) -> "Run":
         """The same run, as if it had just this category."""

@@ -233,12 +233,10 @@ def load_tasks(given: Any, folder: Path = Path()) -> tuple[Task, ...]:
     return tuple(tasks.values())
 
 
-def sole_task(tasks: Sequence[Task], owner: str) -> Task:
+def sole_task(tasks: Sequence[Task], owner: str, remedy: str) -> Task:
     if len(tasks) > 1:
-        raise UsageError(
-            f"{owner} has several categories ({', '.join(task.name for task in tasks)}), and this "
-            "takes one. `debate export RUN --task NAME`, or `Run.only(NAME)`, picks one from a run."
-        )
+        names = ", ".join(task.name for task in tasks)
+        raise UsageError(f"{owner} has several categories ({names}), and this takes one. {remedy}")
     return tasks[0]
 
 

@@ -18,3 +18,13 @@ protocol: {name: dialectic, rounds: 1}
 
 # Add `forced: true` for a label on every meme, however unsure the judge is.
 judge: {name: llm, backend: embedded-judge, image: false}
+
+# One sentence for each flagged meme, that says who is attacked and how.
+# explainer: {name: llm, backend: embedded}
+
+# A judge from `debate train` decides the clear cases, and only the rest are debated.
+# triage:
+#   judge: {name: probe, checkpoint: checkpoints/probe}
+#   validation: val.jsonl       # Labelled memes that it was not trained on.
+#   missed_harm: 0.05
+#   false_flags: 0.05

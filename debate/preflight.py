@@ -21,6 +21,7 @@ log = logging.getLogger("debate")
 def check_rows(session: Session, store: Store) -> None:
     """Refuse what can't work, and say what may not be meant."""
     _check_images(session, store.chosen_rows())
+    _check_explainer(session, store.chosen_rows())
     _check_columns(session, store.chosen_rows())
     if session.config.debaters:
         for remark in _remarks(session, list(islice(store.chosen_rows(), SAMPLED_ROWS))):
@@ -52,19 +53,26 @@ def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
 
 
 def _check_images(session: Session, rows: Iterable[Row]) -> None:
-    def text_only(viewers: Iterable[Enricher | Debater]) -> list[str]:
-        gateways = (session.gateways[name] for each in viewers for name in each.image_backends())
-        return [gateway.name for gateway in gateways if not gateway.capabilities.images]
-
     config = session.config
     captioners = [enricher for enricher in config.enrichers if enricher.describes_image]
-    # The explainer also looks at the images of rows that bring their debates.
-    always = text_only([config.explainer] if config.explainer and not captioners else [])
-    to_debate = text_only(captioners or config.debaters) + always
-    for row in rows if to_debate else ():
-        names = to_debate if row.turns is None else always
-        if names and row.image and "caption" not in row.context:
-            raise text_only_error(names[0])
+    to_debate = (row for row in rows if row.turns is None)
+    _check_sight(session, captioners or config.debaters, to_debate)
+
+
+def _check_explainer(session: Session, rows: Iterable[Row]) -> None:
+    """Unlike a debater, it also looks at the images of rows that bring their debates."""
+    config = session.config
+    if config.explainer and not any(enricher.describes_image for enricher in config.enrichers):
+        _check_sight(session, [config.explainer], rows)
+
+
+def _check_sight(
+    session: Session, viewers: Iterable[Enricher | Debater], rows: Iterable[Row]
+) -> None:
+    gateways = (session.gateways[name] for viewer in viewers for name in viewer.image_backends())
+    blind = next((gateway for gateway in gateways if not gateway.capabilities.images), None)
+    if blind and any(row.image and "caption" not in row.context for row in rows):
+        raise text_only_error(blind.name)
 
 
 def _check_columns(session: Session, rows: Iterable[Row]) -> None:

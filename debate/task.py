@@ -38,7 +38,7 @@ class Task(Options):
     labels: dict[str, tuple[str, ...]] | Literal["options", "open"]
     """Each label with its other spellings, or the item's own `options`, or `open` answers."""
     flagged: str | None = None
-    threshold: float | None = Field(None, gt=0, lt=1)
+    threshold: float | None = Field(default=None, gt=0, lt=1)
     """The probability of the flagged label at which an item gets it."""
     gold: str | None = None
     """The input column with this task's gold labels. None, or `label`, is the row's label."""

@@ -27,11 +27,11 @@ class Triage(Options):
     """A file of labelled rows, or a run with reviews. The judge must not have been fitted to it."""
     input: Operational[InputOptions | None] = None
     """How to read that file, where it differs from the run's input."""
-    missed_harm: float | None = Field(0.05, gt=0, lt=1)
+    missed_harm: float | None = Field(default=0.05, gt=0, lt=1)
     """The share of all harmful items that it may clear. None clears nothing."""
-    false_flags: float | None = Field(0.05, gt=0, lt=1)
+    false_flags: float | None = Field(default=0.05, gt=0, lt=1)
     """The share of all harmless items that it may flag. None flags nothing."""
-    check: float = Field(0.05, ge=0, le=1)
+    check: float = Field(default=0.05, ge=0, le=1)
     """The share of its clear cases that are debated anyway."""
     task: str | None = None
     """The category that it is for. None is all of them."""

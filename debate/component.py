@@ -1,6 +1,7 @@
 """The base of everything that config can name."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -19,6 +20,16 @@ BackendName = Annotated[str | None, "backend"]
 """A key of `backends` in the config. None is the first debater's backend."""
 
 config_folder: ContextVar[Path | None] = ContextVar("config_folder", default=None)
+
+
+@contextmanager
+def paths_from(folder: Path) -> Iterator[None]:
+    """Components that are built meanwhile take their paths from this folder."""
+    token = config_folder.set(folder)
+    try:
+        yield
+    finally:
+        config_folder.reset(token)
 
 
 def _beside_config(path: Path) -> Path:

@@ -40,6 +40,7 @@ class Example(BaseModel):
     gold: str | None = None
     references: tuple[str, ...] = ()
     """Reasons that people wrote for the gold label."""
+    targets: tuple[str, ...] = ()
     turns: tuple[Turn, ...] = ()
     """What a judge may see of its stored debate."""
     probabilities: dict[str, float] | None = None

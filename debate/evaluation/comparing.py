@@ -18,7 +18,7 @@ from debate.evaluation.manifest import read_manifest
 from debate.evaluation.marking import Marked, Marking, mark
 from debate.evaluation.pairing import pair_up
 from debate.evaluation.scoring import load_metrics, measure
-from debate.evaluation.significance import holm, mcnemar
+from debate.evaluation.significance import holm, mcnemar, welch
 from debate.evaluation.spelling import TaskSource
 from debate.reading.rows import Source
 from debate.runs import Run
@@ -210,12 +210,13 @@ def _difference(run: _Measured, against: _Measured) -> Difference:
 
 
 def _over_seeds(standings: list[Standing]) -> list[SeedSummary]:
-    summaries = []
+    summaries, samples = [], []
     for variant in dict.fromkeys(filter(None, (standing.variant for standing in standings))):
         runs = [standing.scores for standing in standings if standing.variant == variant]
         columns = {name: [v for run in runs if (v := run[name]) is not None] for name in runs[0]}
         full = {name: values for name, values in columns.items() if len(values) == len(runs)}
         if len(runs) > 1:
+            samples.append(full)
             summaries.append(
                 SeedSummary(
                     variant=variant,
@@ -224,4 +225,12 @@ def _over_seeds(standings: list[Standing]) -> list[SeedSummary]:
                     deviation={name: stdev(values) for name, values in full.items()},
                 )
             )
+    for name, first in samples[0].items() if samples else ():
+        tested = [
+            (summary, p)
+            for summary, sample in zip(summaries[1:], samples[1:], strict=True)
+            if name in sample and (p := welch(first, sample[name])) is not None
+        ]
+        for (summary, _), p in zip(tested, holm([p for _, p in tested]), strict=True):
+            summary.p[name] = p
     return summaries

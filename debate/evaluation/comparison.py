@@ -48,6 +48,8 @@ class SeedSummary(BaseModel):
     seeds: int
     mean: dict[str, float]
     deviation: dict[str, float]
+    p: dict[str, float] = {}
+    """Welch's t-test against the first variant, after Holm's correction over the variants."""
 
 
 class Comparison(BaseModel):

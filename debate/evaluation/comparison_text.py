@@ -41,14 +41,17 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
         headers = ["Difference", *map(title, metrics), "Wins", "Losses", "p", "p (Holm)"]
         yield headers, [_difference(each, metrics) for each in comparison.differences]
     if comparison.over_seeds:
+        quality = comparison.quality
+        tested = f"p ({title(quality)}, Welch)"
         yield (
-            ["Variant", "Seeds", *(f"{title(name)} (SD)" for name in metrics)],
+            ["Variant", "Seeds", *(f"{title(name)} (SD)" for name in metrics), tested],
             [
                 [each.variant, each.seeds]
                 + [
                     f"{each.mean[m]:.3f} ({each.deviation[m]:.3f})" if m in each.mean else "-"
                     for m in metrics
                 ]
+                + [_p_value(each.p[quality]) if quality in each.p else "-"]
                 for each in comparison.over_seeds
             ],
         )
@@ -65,9 +68,13 @@ def _costs(run: Standing) -> list[str]:
 
 
 def _difference(each: Difference, metrics: list[str]) -> list[object]:
-    p_values = ("<0.001" if p < 0.001 else f"{p:.3f}" for p in (each.p, each.p_holm))
+    p_values = map(_p_value, (each.p, each.p_holm))
     name = f"{each.run} vs {each.against}"
     return [name, *_scores(each, metrics, "+.3f"), each.wins, each.losses, *p_values]
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _caption(comparison: Comparison) -> str:

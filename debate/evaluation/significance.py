@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, stdev
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
@@ -11,6 +11,16 @@ def mcnemar(only_first: int, only_second: int) -> float:
 
     discordant = only_first + only_second
     return float(binomtest(only_first, discordant).pvalue) if discordant else 1.0
+
+
+def welch(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """The two-sided p-value of a difference in means. None where neither sample varies."""
+    from scipy.stats import ttest_ind_from_stats
+
+    samples = [(fmean(sample), stdev(sample), len(sample)) for sample in (first, second)]
+    if not (samples[0][1] or samples[1][1]):
+        return None
+    return float(ttest_ind_from_stats(*samples[0], *samples[1], equal_var=False).pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -20,6 +20,15 @@ MAX_RUNS = 1000
 MAX_FOLDER_CHARACTERS = 60
 
 
+class TrainingData(Options):
+    """What a judge without a checkpoint is trained on, anew for each run."""
+
+    data: Path
+    validation: Path | None = None
+    debates: list[Path] = []
+    """Stored debates, joined by id to these rows and to the sweep's input."""
+
+
 class SweepFile(Options):
     """Its runs are every variant, at every point of the grid, with every seed."""
 
@@ -29,6 +38,9 @@ class SweepFile(Options):
     """Each name with the config keys that it changes, which may be dotted."""
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     seeds: list[int] = []
+    train: TrainingData | None = None
+    expect: dict[Literal["input", "train"], dict[str, int]] = {}
+    """How many rows each label must have, to be sure that this is the intended split."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from debate.evaluation.manifest import write_manifest
 from debate.evaluation.marking import Marking
 from debate.evaluation.spelling import unknown_gold_error
 from debate.evaluation.sweep_plan import PlannedRun, SweepFile, plan
+from debate.evaluation.sweep_training import Trainee, check_counts
 from debate.function_backend import FunctionBackend
 from debate.items import Item, Row
 from debate.reading.rows import Source, read_rows
@@ -23,6 +24,8 @@ from debate.runner import run_rows
 from debate.sync import blocking
 from debate.task import Task
 from debate.text import printable
+from debate.training.debates import read_debates, with_debates
+from debate.training.gathering import gather
 from debate.validation import read_yaml, validate
 
 CACHE_FILE = "cache.sqlite"
@@ -52,23 +55,35 @@ async def asweep(
     base_source = here / sweep.config if isinstance(sweep.config, Path) else sweep.config
     base, base_folder = read_config(base_source, overrides)
 
-    def config_of(run: PlannedRun) -> Config:
+    paths = base_folder if in_file else here
+    calls = Path(cache) if cache else folder / CACHE_FILE
+    stored = [here / file for file in sweep.train.debates] if sweep.train else []
+
+    def trainee(run: PlannedRun) -> Trainee:
         data = base
         for changes in run.changes:
             data, _ = read_config(data, changes)
-        return build_config(data, base_folder if in_file else here)
+        return Trainee(data, paths)
+
+    def rows_for(config: Config) -> Iterable[Row]:
+        rows = read_rows(source, config.input, to_debate=True)
+        debates = read_debates(stored, config.task) if stored else {}
+        return with_debates(list(rows), debates) if debates else rows
 
     gold_rows = None if gold is None else read_gold(gold)
     functions: dict[tuple[str, str, str], object] = {}
     for run in runs:
         with _naming(run):
-            config = config_of(run)
+            if trainee(run).needs_training and not sweep.train:
+                raise UsageError("Its judge has no checkpoint. Add `train: {data: PATH}`.")
+            config = build_config(trainee(run).before_training, paths)
             _check_functions_differ(config, functions)
             if gold_rows is None:
                 _check_gold(config.task, islice(read_rows(source, config.input), limit))
-            await estimate_rows(
-                read_rows(source, config.input, to_debate=True), config, limit=limit
-            )
+            await estimate_rows(rows_for(config), config, limit=limit)
+    splits = {"input": source, "train": here / sweep.train.data if sweep.train else []}
+    for split, counts in sweep.expect.items():
+        check_counts(split, gather(splits[split], config.task, config.input), config.task, counts)
     labelled = {
         row.id: row.gold is not None for row in islice(read_rows(source, config.input), limit)
     }
@@ -82,14 +97,12 @@ async def asweep(
         if progress:
             print(printable(f"Run {number} of {len(runs)}: {run.member.name}"), file=sys.stderr)
         with _naming(run, some_ran=number > 1):
-            config = config_of(run)
+            data, own = trainee(run).data, folder / run.member.folder
+            if sweep.train and trainee(run).needs_training:
+                data = await trainee(run).trained(sweep.train, here, own, calls, progress)
+            config = build_config(data, paths)
             done = await run_rows(
-                read_rows(source, config.input),
-                config,
-                folder / run.member.folder,
-                limit=limit,
-                cache=Path(cache) if cache else folder / CACHE_FILE,
-                progress=progress,
+                rows_for(config), config, own, limit=limit, cache=calls, progress=progress
             )
         if progress and done.summary and (budget := done.summary.stopped_by):
             print(f"Its budget is spent. To go on, raise budget.{budget}.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The built-in judges."""
+"""The built-in judges, and the reason writer."""
 
 from debate import hookimpl
 
@@ -10,5 +10,16 @@ def debate_judges() -> dict[str, str]:
         "majority": "debate_judges.votes:MajorityVote",
         "weighted": "debate_judges.votes:WeightedVote",
         "panel": "debate_judges.panel:Panel",
+        "fusion": "debate_judges.fusion:FusionJudge",
         "stored": "debate_judges.stored:StoredVerdict",
     }
+
+
+@hookimpl
+def debate_debaters() -> dict[str, str]:
+    return {"writer": "debate_judges.writer:ReasonWriter"}
+
+
+@hookimpl
+def debate_commands() -> dict[str, str]:
+    return {"saliency": "debate_judges.saliency.command:command"}

@@ -47,7 +47,7 @@ class Checkpoint:
 
 
 def find_checkpoint(options: ModelOptions) -> Checkpoint:
-    with _loading(options.model):
+    with loading(options.model):
         folder = Path(options.model).expanduser()
         if folder.is_dir():
             files = sorted(file for file in folder.iterdir() if file.is_file())
@@ -73,7 +73,7 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:
         auto_class = transformers.AutoModelForImageTextToText
     elif checkpoint.config.is_encoder_decoder:
         auto_class = transformers.AutoModelForSeq2SeqLM
-    with _loading(options.model):
+    with loading(options.model):
         settings = {
             "dtype": checkpoint.dtype,
             "device_map": options.device_map or checkpoint.device,
@@ -85,7 +85,7 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:
 
 def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:
     """The processor of an image-text model, or else the tokenizer."""
-    with _loading(options.model):
+    with loading(options.model):
         if not checkpoint.takes_images:
             return checkpoint.load(transformers.AutoTokenizer)
         processor = checkpoint.load(transformers.AutoProcessor)
@@ -102,19 +102,27 @@ def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:
 
 
 @contextmanager
-def _loading(model: str) -> Iterator[None]:
-    """Keep transformers' advice and bars off the user's screen, and name what failed."""
+def loading(model: str) -> Iterator[None]:
+    """Name the model that failed to load."""
+    try:
+        with quiet():
+            yield
+    except Exception as error:
+        raise ServiceError(
+            f"The model '{model}' can't be loaded. Check its name or folder, and its "
+            f"options.\n{type(error).__name__}: {error}"
+        ) from error
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Keep transformers' advice and bars off the user's screen."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
     try:
         yield
-    except Exception as error:
-        raise ServiceError(
-            f"The model '{model}' can't be loaded. Check its name or folder, and the backend's "
-            f"options.\n{type(error).__name__}: {error}"
-        ) from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:

@@ -52,7 +52,7 @@ class LocalModel:
         return Writer(request, own, self.style, self.style.context - len(own))
 
 
-def by_length(rows: list[tuple[int, T]]) -> Iterator[list[T]]:
+def by_length(rows: list[tuple[int, T]], most_tokens: int = TOKENS_A_PASS) -> Iterator[list[T]]:
     """Groups for one forward pass each: of a bounded size, and with little padding."""
     group: list[T] = []
     tokens = 0
@@ -60,7 +60,7 @@ def by_length(rows: list[tuple[int, T]]) -> Iterator[list[T]]:
         padded = length * (len(group) + 1)
         # Some padding is cheaper than another pass over the weights.
         wasteful = padded - tokens - length > max(48, MAX_PADDING * padded)
-        if group and (padded > TOKENS_A_PASS or wasteful):
+        if group and (padded > most_tokens or wasteful):
             yield group
             group, tokens = [], 0
         group.append(row)

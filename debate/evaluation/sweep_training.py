@@ -1,0 +1,90 @@
+"""The part of a sweep that trains each run's judge."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from debate.agents import Judge
+from debate.case import Case
+from debate.component import paths_from
+from debate.config import build_config
+from debate.errors import UsageError
+from debate.evaluation.sweep_plan import TrainingData
+from debate.items import Row
+from debate.reading.rows import read_rows
+from debate.runner import run_rows
+from debate.runs import Run, gold_label
+from debate.task import Task
+from debate.training.choosing import as_entry, is_trainable, untrained
+from debate.training.training import atrain
+from debate.transcript import Transcript, Verdict
+
+
+class _Abstainer(Judge):
+    """Lets a debate be stored with no verdict, and at no further cost."""
+
+    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
+        return Verdict(reason="This debate was held to train on.")
+
+
+@dataclass(frozen=True)
+class Trainee:
+    """A run's config data, whose judge may still need training."""
+
+    data: dict[str, Any]
+    folder: Path
+    """Where its paths start."""
+
+    @property
+    def needs_training(self) -> bool:
+        entry = as_entry(self.data.get("judge"))
+        return is_trainable("judges", entry) and not entry.get("checkpoint")
+
+    @property
+    def before_training(self) -> dict[str, Any]:
+        """The config that prepares its examples: the same debate, judged by the ranker."""
+        if not self.needs_training:
+            return self.data
+        judge = untrained("judges", as_entry(self.data["judge"]), self.data, self.folder, None)
+        stand_in = getattr(judge, "ranker", None) if judge.needs_verdicts else None
+        debate = {} if judge.reads_debates else {"protocol": "direct"}
+        return self.data | debate | {"judge": stand_in or _Abstainer()}
+
+    async def trained(
+        self, source: TrainingData, here: Path, out: Path, cache: Path, progress: bool
+    ) -> dict[str, Any]:
+        """Debate the training rows unless their debates are stored, then train."""
+
+        async def prepared(file: Path, name: str) -> Path | Run:
+            if source.debates or Run.is_at(here / file):
+                return here / file
+            config = build_config(self.before_training, self.folder)
+            rows = read_rows(here / file, config.input, to_debate=True)
+            return await run_rows(rows, config, out / name, cache=cache, progress=progress)
+
+        data = await prepared(source.data, "train")
+        validation = source.validation and await prepared(source.validation, "validation")
+        with paths_from(self.folder):
+            checkpoint = await atrain(
+                data,
+                self.data,
+                out=out / "checkpoint",
+                validation=validation,
+                debates=[here / file for file in source.debates],
+                features=out.parent / "features",
+                progress=progress,
+            )
+        judge = as_entry(self.data["judge"]) | {"checkpoint": checkpoint.folder.resolve()}
+        return self.data | {"judge": judge}
+
+
+def check_counts(split: str, rows: Iterable[Row], task: Task, expected: dict[str, int]) -> None:
+    found = Counter(gold_label(task, row) or "unlabelled" for row in rows)
+    if found != Counter(expected):
+        have, want = (", ".join(f"{n:,} {x}" for x, n in c.items()) for c in (found, expected))
+        raise UsageError(
+            f"The sweep expects {want} in its {split} rows, which have {have}. "
+            "Check that this is the right split, or remove `expect`."
+        )

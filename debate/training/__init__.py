@@ -1,0 +1,1 @@
+"""`debate train`: from labelled rows to a checkpoint, for any component that can learn."""

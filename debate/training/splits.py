@@ -1,0 +1,63 @@
+"""Cutting a validation split, and finding what two splits share."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from debate.calls import digest
+from debate.errors import UsageError
+from debate.items import Example
+
+VALIDATION_SHARE = 0.1
+MAX_VALIDATION = 2000
+
+
+def cut_validation(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """A tenth of each label, whatever the seed. Examples with the same text stay together."""
+    groups: dict[str, list[Example]] = {}
+    for example in examples:
+        groups.setdefault(_content(example), []).append(example)
+    counts = Counter(example.gold for example in examples)
+    share = min(VALIDATION_SHARE, MAX_VALIDATION / len(examples))
+    taken: Counter[str | None] = Counter()
+    held: set[str] = set()
+    for key in sorted(groups, key=digest):
+        more = Counter(example.gold for example in groups[key])
+        if all(
+            taken[gold] < share * counts[gold] and taken[gold] + n <= counts[gold] / 2
+            for gold, n in more.items()
+        ):
+            taken += more
+            held.add(key)
+    if not held:
+        raise UsageError(
+            "There are too few distinct examples to cut a validation split. "
+            "Label more of them, or give --val."
+        )
+    return (
+        [example for example in examples if _content(example) not in held],
+        [example for example in examples if _content(example) in held],
+    )
+
+
+def overlap_notes(train: Sequence[Example], validation: Sequence[Example]) -> list[str]:
+    notes = []
+    for what, key in (("text", _text), ("image", _image)):
+        seen = set(map(key, train)) - {""}
+        if count := sum(key(example) in seen for example in validation):
+            notes.append(
+                f"{count:,} of the {len(validation):,} validation examples share their {what} "
+                "with a training example, which can flatter the scores."
+            )
+    return notes
+
+
+def _content(example: Example) -> str:
+    return _text(example) or _image(example)
+
+
+def _text(example: Example) -> str:
+    return " ".join(example.item.text.casefold().split())
+
+
+def _image(example: Example) -> str:
+    return example.item.image.sha256 if example.item.image else ""

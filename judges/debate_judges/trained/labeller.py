@@ -1,0 +1,148 @@
+"""Training and running the fusion judge's network."""
+
+import random
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import torch
+import transformers
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from debate import Example, ItemError, Learned, TrainingJob, UsageError, stop_if_abandoned
+from debate_judges.trained import calibration
+from debate_judges.trained.encoding import Encoded, encode, loss_note, plain_ids
+from debate_judges.trained.loop import Trainer, forget_progress
+from debate_judges.trained.network import FusedNetwork, Inputs, auto_class, load_network
+from debate_judges.trained.pretrained import find, load
+from debate_judges.trained.sight import Patches, cache_images, look, patches_of
+from debate_judges.trained.towers import Towers
+
+if TYPE_CHECKING:
+    from debate_judges.fusion import FusionJudge
+
+
+class Labeller:
+    def __init__(
+        self,
+        judge: "FusionJudge",
+        network: FusedNetwork,
+        towers: Towers | None,
+        labels: tuple[str, ...],
+        temperature: float = 1,
+    ) -> None:
+        self.judge, self.network, self.towers = judge, network, towers
+        self.labels, self.temperature = labels, temperature
+        end = network.tokenizer.eos_token_id
+        self.spellings = [[*ids, end] for ids in plain_ids(network.tokenizer, labels)]
+        if network.generates and len(set(map(tuple, self.spellings))) < len(labels):
+            raise UsageError(
+                f"'{judge.model}' can't spell these labels apart. Use a multilingual model, such "
+                "as google/mt5-small, or rename them."
+            )
+
+    def encode(self, examples: Sequence[Example]) -> list[Encoded]:
+        passages = [self.judge.passages(example, self.labels) for example in examples]
+        limit = self.network.token_limit(self.judge.max_tokens)
+        return encode(self.network.tokenizer, passages, limit)
+
+    def logits(self, inputs: Inputs) -> Tensor:
+        """The log-likelihood of each label [items, labels], up to a constant for each item."""
+        network = self.network
+        if not network.generates:
+            return network.classify(inputs)
+        states = network.encode(inputs)
+        each = [network.likelihoods(states, inputs.mask, [s] * len(states)) for s in self.spellings]
+        return torch.stack(each, dim=1)
+
+    def losses(self, inputs: Inputs, gold: list[int]) -> Tensor:
+        """Equation 6: the cross-entropy of generating the gold label."""
+        network = self.network
+        if not network.generates:
+            wanted = torch.tensor(gold, device=network.device)
+            return cross_entropy(network.classify(inputs), wanted, reduction="none")
+        targets = [self.spellings[label] for label in gold]
+        return -network.likelihoods(network.encode(inputs), inputs.mask, targets)
+
+    def inputs(self, encoded: Sequence[Encoded], patches: Patches, numbers: list[int]) -> Inputs:
+        return self.network.inputs([encoded[n].ids for n in numbers], [*map(patches, numbers)])
+
+    @torch.no_grad()
+    def all_logits(self, encoded: Sequence[Encoded], patches: Patches) -> Tensor:
+        logits = torch.empty(len(encoded), len(self.labels))
+        for group in self.network.passes([len(e.ids) for e in encoded], range(len(encoded))):
+            stop_if_abandoned()
+            logits[group] = self.logits(self.inputs(encoded, patches, group)).cpu()
+        return logits
+
+    def predict(self, examples: Sequence[Example]) -> list[dict[str, float] | Exception]:
+        seen = look(self.towers, examples, "patches")
+        patches = [each if isinstance(each, Tensor) else None for each in seen]
+        logits = self.all_logits(self.encode(examples), patches.__getitem__) / self.temperature
+        return [
+            each if isinstance(each, ItemError) else calibration.probabilities(row, self.labels)
+            for each, row in zip(seen, logits.numpy(), strict=True)
+        ]
+
+
+class Labelling:
+    """The objective of giving each example its gold label."""
+
+    def __init__(self, labeller: Labeller, job: TrainingJob) -> None:
+        self.labeller, self.job = labeller, job
+        self.train, self.held = labeller.encode(job.train), labeller.encode(job.validation)
+        self.gold, self.held_gold = (
+            [labeller.labels.index(str(example.gold)) for example in split]
+            for split in (job.train, job.validation)
+        )
+        self._cache = labeller.towers and cache_images(labeller.towers, job, "patches")
+
+    def start_epoch(self, draw: random.Random) -> list[int]:
+        return [len(each.ids) for each in self.train]
+
+    def losses(self, numbers: list[int]) -> Tensor:
+        inputs = self.labeller.inputs(self.train, patches_of(self._cache, self.job.train), numbers)
+        return self.labeller.losses(inputs, [self.gold[number] for number in numbers])
+
+    def validate(self) -> dict[str, float]:
+        patches = patches_of(self._cache, self.job.validation)
+        logits = self.labeller.all_logits(self.held, patches).numpy()
+        scores = calibration.label_scores(logits, self.held_gold)
+        return scores | {"temperature": calibration.temperature(logits, self.held_gold)}
+
+
+def new_labeller(judge: "FusionJudge", job: TrainingJob) -> Labeller:
+    labels, source = tuple(job.task.labels), find(judge.model, device=judge.device)
+    torch.manual_seed(job.seed)
+    head = {} if source.config.is_encoder_decoder else {"num_labels": len(labels)}
+    language = load(source, auto_class(source.config), dtype=torch.float32, **head)
+    network = FusedNetwork(language.to(source.device), load(source, transformers.AutoTokenizer))
+    towers = Towers(judge.vision, device=judge.device) if judge.vision else None
+    labeller = Labeller(judge, network, towers, labels)
+    if towers:
+        network.add_fusion(towers.patch_width, judge.attention_width)
+        network.scale_fusion([each.ids for each in labeller.encode(job.train[:8])])
+    return labeller
+
+
+def train_labeller(judge: "FusionJudge", job: TrainingJob) -> Learned:
+    labeller = new_labeller(judge, job)
+    objective = Labelling(labeller, job)
+    done = Trainer(labeller.network, objective, judge.training, job).train()
+    labeller.network.save(job.folder)
+    forget_progress(job.folder)
+    temperatures = [point.pop("temperature") for point in done.curves]
+    vision = labeller.towers and labeller.towers.source.revision
+    return Learned(
+        values={"temperature": temperatures[done.best], "vision_revision": vision},
+        scores=done.best_scores(),
+        curves=done.curves,
+        notes=[loss_note(objective.train), f"Epoch {done.best + 1} validated best, and is kept."],
+    )
+
+
+def load_labeller(judge: "FusionJudge") -> Labeller:
+    checkpoint, values = judge.trained, judge.trained.values
+    towers = Towers(judge.vision, values["vision_revision"], judge.device) if judge.vision else None
+    network = load_network(checkpoint.folder, judge.device)
+    return Labeller(judge, network, towers, tuple(checkpoint.task.labels), values["temperature"])

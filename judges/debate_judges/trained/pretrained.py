@@ -1,0 +1,35 @@
+"""Loading a pretrained model by name or folder, and choosing how it computes."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from debate_transformers.loading import Checkpoint, find_checkpoint, loading
+from debate_transformers.options import ModelOptions
+from debate_transformers.packing import has_fast_bfloat16
+
+
+def find(model: str, revision: str | None = None, device: str | None = None) -> Checkpoint:
+    on_hub = not Path(model).expanduser().is_dir()
+    return find_checkpoint(
+        ModelOptions(model=model, revision=revision if on_hub else None, device=device)
+    )
+
+
+def load(source: Checkpoint, auto_class: Any, **settings: Any) -> Any:
+    with loading(source.source):
+        return source.load(auto_class, **settings)
+
+
+def best_device(name: str | None) -> torch.device:
+    return torch.device(name or torch.accelerator.current_accelerator(True) or "cpu")
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager[Any]:
+    """Bfloat16 products where they are native. Float16 is no choice, since T5 overflows in it."""
+    native = has_fast_bfloat16(device) or (
+        device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    )
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)

@@ -1,0 +1,121 @@
+"""Running the reason writer's network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig
+from transformers.modeling_outputs import BaseModelOutput
+
+from debate import Example, Item, ItemError, stop_if_abandoned
+from debate_judges.trained.encoding import Encoded, encode
+from debate_judges.trained.network import FusedNetwork, load_network
+from debate_judges.trained.precedents import PRECEDENTS_FILE, Precedents
+from debate_judges.trained.sight import Patches, look
+from debate_judges.trained.towers import Towers
+from debate_transformers import packing
+from debate_transformers.loading import loading
+
+if TYPE_CHECKING:
+    from debate_judges.writer import ReasonWriter
+
+ITEMS_A_SEARCH = 32
+
+
+@dataclass(frozen=True)
+class Reason:
+    text: str
+    confidence: float
+    """The geometric mean of its tokens' probabilities."""
+    ids: list[int]
+
+
+class Reasoner:
+    def __init__(
+        self,
+        writer: "ReasonWriter",
+        network: FusedNetwork,
+        towers: Towers | None,
+        precedents: Precedents | None,
+    ) -> None:
+        self.writer, self.network = writer, network
+        self.towers, self.precedents = towers, precedents
+        self.end: int = network.language.config.eos_token_id
+
+    def passages(self, item: Item) -> list[str]:
+        fields = {"text": item.text, "caption": item.context.get("caption")} | item.evidence
+        passages = [f"{name}: {value}" for name, value in fields.items() if value]
+        if self.precedents:
+            similar = self.precedents.similar(item, self.writer.neighbours)
+            passages += [f"similar: {reason}" for reason in similar]
+        return passages or [""]
+
+    def encode(self, items: Sequence[Item]) -> list[Encoded]:
+        limit = self.network.token_limit(self.writer.max_tokens)
+        return encode(self.network.tokenizer, [self.passages(item) for item in items], limit)
+
+    def explain(self, examples: Sequence[Example]) -> list[Reason | Exception]:
+        seen = look(self.towers, examples, "patches")
+        patches = [each if isinstance(each, Tensor) else None for each in seen]
+        encoded = self.encode([example.item for example in examples])
+        reasons = self.write(encoded, patches.__getitem__, self.writer.beams)
+        return [s if isinstance(s, ItemError) else r for s, r in zip(seen, reasons, strict=True)]
+
+    @torch.no_grad()
+    def write(self, encoded: Sequence[Encoded], patches: Patches, beams: int) -> list[Reason]:
+        """For each input, the more confident of greedy decoding and beam search."""
+        order = sorted(range(len(encoded)), key=lambda number: len(encoded[number].ids))
+        written: dict[int, Reason] = {}
+        for start in range(0, len(order), ITEMS_A_SEARCH):
+            group = order[start : start + ITEMS_A_SEARCH]
+            inputs = self.network.inputs([encoded[n].ids for n in group], [*map(patches, group)])
+            states = self.network.encode(inputs)
+            searches = [self._search(states, inputs.mask, width) for width in sorted({1, beams})]
+            for number, *found in zip(group, *searches, strict=True):
+                written[number] = max(found, key=lambda reason: reason.confidence)
+        return [written[number] for number in range(len(encoded))]
+
+    def _search(self, states: Tensor, mask: Tensor, beams: int) -> list[Reason]:
+        stop_if_abandoned()
+        language = self.network.language
+        sequences = language.generate(
+            encoder_outputs=BaseModelOutput(states),  # type: ignore[arg-type]
+            attention_mask=mask,
+            generation_config=self.decoding(beams),
+        )
+        rows = [row[1:] for row in sequences.tolist()]
+        rows = [row[: row.index(self.end) + 1] if self.end in row else row for row in rows]
+        likelihoods = self.network.likelihoods(states, mask, rows)
+        texts = self.network.decoder_tokenizer.batch_decode(rows, skip_special_tokens=True)
+        return [
+            Reason(text.strip(), float((likelihood / len(row)).exp()), row)
+            for text, likelihood, row in zip(texts, likelihoods, rows, strict=True)
+        ]
+
+    def decoding(self, beams: int) -> GenerationConfig:
+        config = self.network.language.config
+        return GenerationConfig(
+            num_beams=beams,
+            max_new_tokens=self.writer.max_new_tokens,
+            decoder_start_token_id=config.decoder_start_token_id,
+            eos_token_id=self.end,
+            pad_token_id=config.pad_token_id,
+            use_cache=True,
+            early_stopping=beams > 1,
+        )
+
+
+def load_reasoner(writer: "ReasonWriter", *, packed: bool = True) -> Reasoner:
+    """A `packed` network decodes faster on a CPU, but gives no gradients."""
+    folder, values = writer.trained.folder, writer.trained.values
+    revision = values["vision_revision"]
+    towers = Towers(writer.vision, revision, writer.device) if writer.vision else None
+    network, precedents = load_network(folder, writer.device), None
+    if writer.neighbours:
+        with loading(str(folder)):
+            precedents = Precedents.model_validate_json((folder / PRECEDENTS_FILE).read_bytes())
+    if packed and packing.can_pack(network):
+        packing.pack(network.language, halve_vision=False)
+    return Reasoner(writer, network, towers, precedents)

@@ -29,7 +29,7 @@ from debate.evaluation.groups import DEFAULT_GROUPS, Groups, Swap
 from debate.evaluation.hooks import CHECKS, DEFAULT_SAMPLE
 from debate.evaluation.own_judge import own_config
 from debate.evaluation.probes import Hearing, Trial, leaning
-from debate.evaluation.spelling import pick_category, unknown_gold_error
+from debate.evaluation.spelling import unknown_gold_error, with_one_task
 from debate.evaluation.tables import one_line, table, with_interval
 from debate.items import Item, Row
 from debate.progress import progress_bar
@@ -39,7 +39,7 @@ from debate.runner import for_each
 from debate.runs import Run
 from debate.session import Session, open_session
 from debate.sync import blocking
-from debate.task import Task, load_tasks
+from debate.task import Task
 from debate.transcript import JUDGE, Transcript, Verdict
 
 AUDIT_FILE = "audit.sqlite"
@@ -199,9 +199,7 @@ def _judge_config(run: Run, source: ConfigSource, overrides: Overrides) -> Confi
     if source is None:
         return own_config(run, overrides)
     data, folder = read_config(source, overrides)
-    if isinstance(data.get("task"), list):
-        tasks = {task.name: task for task in load_tasks(data["task"], folder)}
-        data["task"] = tasks[pick_category(tasks, run.task.name)]
+    data = with_one_task(data, folder, run.task.name)
     config = build_config({"task": run.task} | data | {"enrichers": []}, folder, judge_only=True)
     if config.task.spellings().keys() != run.task.spellings().keys():
         raise UsageError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeGuard, cast
+from typing import TypeGuard
 
 from debate.calls import Usage
 from debate.errors import UsageError
@@ -106,7 +106,7 @@ def read_systems(
                 system.entries.append(_entry(system, row, result, by, explanations))
         return systems
     name = source_name(source)
-    for row in checked_rows(cast(Source, source)):
+    for row in checked_rows(source):
         if row.task not in systems:
             systems[row.task] = System(name, task=row.task, has_verdicts=False)
         system = systems[row.task]

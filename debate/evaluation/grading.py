@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from debate.calls import Message, Request
 from debate.case import Case
@@ -35,17 +36,14 @@ async def grade(
             f"The answers of '{task.name}' are scored by a model. Name one with -c CONFIG: "
             "the backend of its judge does the grading."
         )
-    config = _grader_config(task, source, overrides)
-    backend = min(backend_names(config.judge), key=lambda name: name or "")
+    data, beside = read_config(source, overrides)
+    config = grader_config(data | {"task": task, "enrichers": []}, beside)
+    backend = grader_backend(config)
     folder = system.run.path if system.run else Path("runs")
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise StorageError(f"Grades can't be kept in {folder}: {error.strerror}.") from error
     for _, answer in answers:
         answer.correct = None
     problems: list[str] = []
-    with closing(Database(folder / GRADES_FILE, write=True)) as database:
+    with closing(open_grades(folder)) as database:
         async with open_session(
             config, database, folder, Path(cache) if cache else None
         ) as session:
@@ -63,9 +61,20 @@ async def grade(
     _leave_out_ungraded(system, problems[0] if problems else "The grader's reply was unreadable.")
 
 
-def _grader_config(task: Task, source: ConfigSource, overrides: Overrides) -> Config:
-    data, folder = read_config(source, overrides)
-    data |= {"task": task, "enrichers": []}
+def open_grades(folder: Path) -> Database:
+    """Where the calls of graders and raters are kept."""
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise StorageError(f"Grades can't be kept in {folder}: {error.strerror}.") from error
+    return Database(folder / GRADES_FILE, write=True)
+
+
+def grader_backend(config: Config) -> str | None:
+    return min(backend_names(config.judge), key=lambda name: name or "")
+
+
+def grader_config(data: dict[str, Any], folder: Path) -> Config:
     config = build_config(data, folder, judge_only=True)
     if backend_names(config.judge):
         return config

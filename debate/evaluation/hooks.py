@@ -2,7 +2,7 @@
 
 from debate.hookspecs import hookimpl
 
-COMMANDS = ("eval", "compare", "sweep", "audit")
+COMMANDS = ("eval", "compare", "sweep", "audit", "rate")
 FORMATS = ("text", "markdown", "csv", "latex")
 CHECKS = ("position", "label", "length", "calibration", "injection", "group")
 DEFAULT_SAMPLE = 100

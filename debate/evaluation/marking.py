@@ -61,21 +61,17 @@ class Marked:
 
 async def mark(source: Scorable, how: Marking) -> Marked:
     """One category's verdicts, against the gold file or the input's labels."""
-    system, *others = categories(source, how)
-    if others:
-        raise UsageError(
-            f"{system.name} has several categories, and this takes one. Pick it with --task NAME."
-        )
+    (system,) = categories(source, how, only_one=True)
     if how.gold is not None:
         join_gold(system, how.gold, how.by, intersect=how.intersect)
     return await mark_system(system, how)
 
 
-def categories(source: Scorable, how: Marking) -> list[System]:
+def categories(source: Scorable, how: Marking, *, only_one: bool = False) -> list[System]:
     """Every category, or the one that `how.task` picks."""
     reasons = any(row.references or row.targets for row in how.gold or ())
     systems = read_systems(source, how.by, explanations=reasons)
-    if len(systems) > 1 and how.task is not None:
+    if len(systems) > 1 and (only_one or how.task is not None):
         return [systems[pick_category(systems, how.task)]]
     for system in systems.values():
         system.among_others = len(systems) > 1

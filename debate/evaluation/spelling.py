@@ -11,7 +11,7 @@ from debate.errors import UsageError, suggest
 from debate.evaluation.entries import Answer, Entry, System, some
 from debate.items import Item
 from debate.registry import lookup, registered
-from debate.task import Task, load_task
+from debate.task import Task, load_task, load_tasks
 from debate.validation import read_yaml
 
 TaskSource = Task | str | Path | Mapping[str, Any] | None
@@ -48,11 +48,23 @@ def choose_task(system: System, given: TaskSource) -> Task | None:
 def pick_category(names: Iterable[str | None], given: TaskSource) -> str:
     """The category that a name, or a task's own name, means."""
     known = list(filter(None, names))
+    if given is None:
+        if len(known) > 1:
+            raise UsageError(f"There are several categories ({some(known)}). Pick one with --task.")
+        return known[0]
     is_name = isinstance(given, str) and (given in known or not Path(given).is_file())
-    name = str(given) if is_name or given is None else _given_task(given).name
+    name = str(given) if is_name else _given_task(given).name
     if name not in known:
         raise UsageError(f"There is no category '{name}'. {suggest(name, known)}")
     return name
+
+
+def with_one_task(data: dict[str, Any], folder: Path, name: str | None) -> dict[str, Any]:
+    """A config's data, less its other categories."""
+    if not isinstance(data.get("task"), list):
+        return data
+    tasks = {task.name: task for task in load_tasks(data["task"], folder)}
+    return data | {"task": tasks[pick_category(tasks, name)]}
 
 
 def _given_task(given: Task | str | Path | Mapping[str, Any]) -> Task:

@@ -47,7 +47,7 @@ def read_rows(
     if not isinstance(source, str | Path):
         records = python_records(source, options.image_root)
         return _rows(records, options, Path(), "The input", False, needed)
-    path = _existing(source)
+    path = existing_path(source)
     if path.is_dir() or (is_picture(path) and options.format is None):
         if not options.images:
             raise UsageError(f"{path} has only images to offer, and input.images is false.")
@@ -67,7 +67,7 @@ def _joined(records: Iterator[Mapping[str, Any]], path: Path, options: InputOpti
         yield from layout.joined(whole, path, options) if layout else whole
 
 
-def _existing(source: str | Path) -> Path:
+def existing_path(source: str | Path) -> Path:
     if is_url(str(source)):
         raise UsageError("The input is a URL, and nothing is ever fetched. Download it first.")
     # Unlike Path's, these take any text: users do pass a meme's words by mistake.

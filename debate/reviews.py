@@ -55,7 +55,7 @@ def add_review(
 
     `content` is the `content_key` of what the reviewer saw. It refuses an item that has changed.
     """
-    run = _as_run(run)
+    run = Run(run)
     task, comment, reviewer = run.task, valid_unicode(comment).strip(), valid_unicode(reviewer)
     if label is None and not comment:
         raise UsageError("A review needs a label or a comment.")
@@ -100,7 +100,7 @@ def withdraw_review(run: Run | str | Path, number: int) -> None:
 
 def read_reviews(run: Run | str | Path) -> list[Review]:
     """Every review for the run's task, oldest first."""
-    run = _as_run(run)
+    run = Run(run)
     with reading(run.path) as database:
         return [review for _, review in select_reviews(database, run.task)]
 
@@ -149,8 +149,3 @@ def checked_label(task: Task, row: Row, spelling: str) -> str:
 def check_length(what: str, text: str, limit: int) -> None:
     if len(text) > limit:
         raise UsageError(f"The {what} is over the limit of {limit:,} characters. Shorten it.")
-
-
-def _as_run(run: Run | str | Path) -> Run:
-    """A view of one category stays one."""
-    return run if isinstance(run, Run) else Run(run)

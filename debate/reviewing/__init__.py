@@ -1,0 +1,1 @@
+"""What a review page asks of a run: a queue, a summary and a blind study."""

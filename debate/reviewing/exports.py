@@ -1,0 +1,124 @@
+"""What people said about a run, as rows for `eval`, `train` and `rate`."""
+
+import csv
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+from debate.database import reading
+from debate.errors import StorageError, UsageError, suggest
+from debate.exporting import _cell
+from debate.reviewing.study import study_answers
+from debate.reviews import read_reviews, select_reviews
+from debate.runs import Run
+
+Rows = list[dict[str, Any]]
+
+
+def _labels(run: Run) -> Rows:
+    """An input file. Each category's label is in the column that its task reads gold from."""
+    columns = {task.name: [task.gold or "label"] for task in run.tasks}
+    if len(columns) == 1:
+        columns[run.task.name].append("label")
+    blank = dict.fromkeys(column for each in columns.values() for column in each)
+    rows: dict[str, dict[str, Any]] = {}
+    with reading(run.path) as database:
+        for task in run.tasks:
+            for row, review in select_reviews(database, task):
+                if row is None or not review.current or review.label is None:
+                    continue
+                item = {"id": row.id, "reviewed_at": "", "image": row.image, "text": row.text}
+                exported = rows.setdefault(row.id, item | blank)
+                exported |= dict.fromkeys(columns[task.name], review.label)
+                exported["reviewed_at"] = max(exported["reviewed_at"], review.time)
+                exported |= {"options": row.options} if row.options else {}
+    return list(rows.values())
+
+
+def _history(run: Run) -> Rows:
+    reviews = (review for task in run.tasks for review in read_reviews(run.only(task.name)))
+    return [review.model_dump() for review in sorted(reviews, key=lambda review: review.number)]
+
+
+def _study(run: Run) -> Rows:
+    return [
+        {"participant": name, "trial": number + 1, "id": trial.id, "task": trial.task}
+        | {"arguments": trial.arguments}
+        | answer
+        for name, number, trial, answer in study_answers(run)
+        if trial.explanation is None
+    ]
+
+
+def _ratings(run: Run) -> Rows:
+    return [
+        {"id": trial.id, "source": trial.source, "rater": name}
+        | {"criterion": criterion, "score": score, "time": answer["time"]}
+        for name, _, trial, answer in study_answers(run)
+        for criterion, score in answer.get("scores", {}).items()
+    ]
+
+
+KINDS: dict[str, Callable[[Run], Rows]] = {
+    "labels": _labels,
+    "history": _history,
+    "study": _study,
+    "ratings": _ratings,
+}
+
+
+def review_rows(run: Run | str | Path, what: str = "labels") -> Rows:
+    """The current `labels`, the `history` of reviews, or a blind `study` and its `ratings`."""
+    if what not in KINDS:
+        raise UsageError(f"There is no export of '{what}'. {suggest(what, KINDS)}")
+    return KINDS[what](Run(run))
+
+
+def export_reviews(
+    run: Run | str | Path,
+    file: TextIO | str | Path,
+    what: str = "labels",
+    format: Literal["jsonl", "csv"] | None = None,
+) -> None:
+    """Write `review_rows`. The format is JSONL, unless the file is named `.csv`."""
+    if format not in (None, "jsonl", "csv"):
+        raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
+    if not (rows := review_rows(run, what)):
+        command = f"debate view {Run(run).path}" + " --blind" * (what in ("study", "ratings"))
+        raise UsageError(f"There is nothing to export as {what} yet. Start with: {command}")
+    if not isinstance(file, str | Path):
+        _write(rows, file, format)
+        return
+    path = Path(file)
+    if format is None and path.suffix.lower() not in (".jsonl", ".json", ".csv", ""):
+        raise UsageError(f"Export can't write {path.suffix}. Name the file .csv or .jsonl.")
+    format = format or ("csv" if path.suffix.lower() == ".csv" else "jsonl")
+    try:
+        if path.is_file() and path.stat().st_size and not _starts_alike(path, rows):
+            raise UsageError(
+                f"{path} exists and is not such an export, so it is not replaced. "
+                "Move it away, or choose another name."
+            )
+        # Excel reads UTF-8 only after a byte order mark.
+        with path.open("w", encoding="utf-8-sig" if format == "csv" else "utf-8", newline="") as to:
+            _write(rows, to, format)
+    except OSError as error:
+        raise StorageError(f"{path} can't be written: {error.strerror}.") from error
+
+
+def _write(rows: Rows, file: TextIO, format: str | None) -> None:
+    if format != "csv":
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+        return
+    columns = list({column: None for row in rows for column in row})
+    writer = csv.writer(file)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def _starts_alike(path: Path, rows: Rows) -> bool:
+    """Whether the file's first line has the columns of these rows."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline(2**22).rstrip()
+    return all(f'"{name}": ' in line or name in line.split(",") for name in rows[0])

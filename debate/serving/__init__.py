@@ -1,0 +1,1 @@
+"""Judging items as they arrive, into a run that stays open."""

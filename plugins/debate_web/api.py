@@ -1,0 +1,76 @@
+"""`view` and `serve` from Python. Each runs until it is interrupted or cancelled."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import debate
+from debate_web.access import Access
+from debate_web.defaults import LOOPBACK, SERVE_PORT, SERVE_QUEUE, VIEW_PORT
+
+
+async def aview(
+    run: debate.Run | str | Path,
+    *,
+    against: debate.Run | str | Path | None = None,
+    reviewer: str | None = None,
+    host: str = LOOPBACK,
+    port: int = VIEW_PORT,
+    allow_hosts: Sequence[str] = (),
+    token: str | None = None,
+) -> None:
+    """Serve a run's review page. `against` sets a second run's verdicts beside its own."""
+    with debate.needs_extra("web"):
+        from debate_web.apps import view_app
+        from debate_web.hosting import host_app, listen
+    access = Access.of(host, allow_hosts, token)
+    with listen(host, port) as listener, debate.ReviewQueue(run, against) as queue:
+        await host_app(view_app(queue, access, reviewer), listener, f"Review {queue.run.path}")
+
+
+async def astudy(
+    study: debate.Study,
+    *,
+    host: str = LOOPBACK,
+    port: int = VIEW_PORT,
+    allow_hosts: Sequence[str] = (),
+    token: str | None = None,
+) -> None:
+    """Serve a blind study, and no page that would give a verdict away."""
+    with debate.needs_extra("web"):
+        from debate_web.apps import study_app
+        from debate_web.hosting import host_app, listen
+    access = Access.of(host, allow_hosts, token)
+    with listen(host, port) as listener, debate.ReviewQueue(study.run) as queue:
+        purpose = f"Take the blind study of {len(study.trials)} questions"
+        await host_app(study_app(study, queue, access), listener, purpose)
+
+
+async def aserve(
+    config: str | Path | Mapping[str, Any] | None = None,
+    *,
+    overrides: Iterable[str] | Mapping[str, Any] = (),
+    out: str | Path = "runs/serve",
+    queue: int = SERVE_QUEUE,
+    cache: str | Path | None = None,
+    host: str = LOOPBACK,
+    port: int = SERVE_PORT,
+    allow_hosts: Sequence[str] = (),
+    token: str | None = None,
+) -> None:
+    """Judge what is sent over HTTP into the run `out`, and serve that run's review page."""
+    with debate.needs_extra("web"):
+        from debate_web.apps import service_app
+        from debate_web.hosting import host_app, listen
+    access = Access.of(host, allow_hosts, token)
+    opening = debate.open_service(config, out=out, overrides=overrides, queue=queue, cache=cache)
+    with listen(host, port) as listener:
+        async with opening as service:
+            with debate.ReviewQueue(service.run) as reviews:
+                app = service_app(service, reviews, access)
+                await host_app(app, listener, f"Judging into {service.run.path}")
+
+
+view = debate.blocking(aview)
+study = debate.blocking(astudy)
+serve = debate.blocking(aserve)

@@ -1,0 +1,86 @@
+"""Pages from templates. Every value is escaped, and no template marks one as safe."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from debate import Task, Turn
+
+API_PREFIX = "/v1/"
+
+
+def link(path: str, *groups: Mapping[str, Any], **values: Any) -> str:
+    """Ids go in the query, where any character is safe."""
+    merged = {name: value for group in (*groups, values) for name, value in group.items()}
+    query = urlencode({name: value for name, value in merged.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+def tone(label: str | None, task: Task) -> str:
+    """The class that colours a label."""
+    if label is None or task.flagged is None:
+        return "plain"
+    return "flagged" if label == task.flagged else "clear"
+
+
+def by_round(turns: tuple[Turn, ...], reverse: bool = False) -> list[tuple[int, list[Turn]]]:
+    """A round with one turn from each speaker keeps the speakers in the same columns."""
+    order = list(dict.fromkeys(turn.speaker for turn in turns))
+    rounds = [(number, list(group)) for number, group in groupby(turns, lambda turn: turn.round)]
+    for _, group in rounds:
+        if len({turn.speaker for turn in group}) == len(group) and all(t.stance for t in group):
+            group.sort(key=lambda turn: order.index(turn.speaker), reverse=reverse)
+    return rounds
+
+
+def _percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.0%}"
+
+
+def _number(value: float | None) -> str:
+    return "unknown" if value is None else f"{round(value):,}"
+
+
+def _dollars(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"${value:,.2f}" if value >= 0.1 or not value else f"${value:.5f}"
+
+
+_templates = Environment(
+    loader=PackageLoader("debate_web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals |= {"link": link, "tone": tone, "by_round": by_round, "zip": zip}
+_templates.filters |= {"percent": _percent, "number": _number, "dollars": _dollars}
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    shared = {"site": request.app.state.site, "path": request.scope["path"]}
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
+
+
+def wants_page(request: Request) -> bool:
+    is_api = request.scope["path"].startswith(API_PREFIX)
+    return not is_api and "text/html" in request.headers.get("accept", "")
+
+
+def problem(
+    request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    """An error as a page for a browser, and as JSON for a program."""
+    message = message.encode(errors="replace").decode()
+    if not wants_page(request):
+        return JSONResponse({"detail": message}, status, headers)
+    response = page(request, "problem", status, message=message, site=None)
+    response.headers.update(headers or {})
+    return response

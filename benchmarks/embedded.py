@@ -1,10 +1,10 @@
 """`debate run` against a plain fp32 `generate` loop, in one run.
 
-    python -m benchmarks.embedded INPUT [--limit 64]
+    python -m benchmarks.embedded INPUT [--limit 64] [--one-model]
 
 The loop replays each run's own prompts, one at a time, on the same models at the same image size,
 and writes as many tokens for each as the run did. Both sides' times include importing and loading.
-The two configs hold the same debates, so the loop times those once and counts them for both.
+`--one-model` also times SmolVLM as the judge. The loop times the same debates only once.
 """
 
 import argparse
@@ -101,11 +101,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("input", type=Path)
     parser.add_argument("--limit", type=int, default=64)
+    parser.add_argument("--one-model", action="store_true")
     arguments = parser.parse_args()
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         ours = {}
-        for name, settings in CONFIGS.items():
+        for name, settings in list(CONFIGS.items())[: 1 + arguments.one_model]:
             ours[name] = time_command(
                 arguments.input, arguments.limit, Path(scratch, name), settings
             )

@@ -32,7 +32,7 @@ from debate.pipeline import process_all
 from debate.runner import for_each, join_run, prepare
 from debate.runs import gold_label
 
-DEBATES = Path(__file__).parent / "results" / "harm-c" / "test.jsonl.gz"
+DEBATES = Path(__file__).parent / "results" / "harm-c" / "debates" / "test.jsonl.gz"
 TASK = debate.load_task("harmful-meme")
 LIMIT = 0.1
 HARMFUL_SHARE = 0.02

@@ -11,7 +11,7 @@ from pydantic import field_validator
 from debate.agents import Agent, Debater, Enricher, Judge
 from debate.backend import Backend
 from debate.budget import Budget
-from debate.component import Component, Options, backend_names, config_folder, describe, walk
+from debate.component import Component, Options, backend_names, describe, paths_from, walk
 from debate.config_checks import check_config
 from debate.earlier import NoJudge
 from debate.errors import UsageError, suggest
@@ -145,11 +145,8 @@ def build_config(data: Mapping[str, Any], folder: Path, *, judge_only: bool = Fa
 
 def build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part]) -> Config:
     """Without the judge, earlier verdicts are kept, and there is always an explainer."""
-    token = config_folder.set(folder)
-    try:
+    with paths_from(folder):
         config = _build_parts(data, folder, parts)
-    finally:
-        config_folder.reset(token)
     check_config(config)
     return config
 

@@ -178,6 +178,8 @@ def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
         exported["rounds"] = {str(n): verdict.model_dump() for n, verdict in result.rounds.items()}
     if row.options:
         exported["options"] = row.options
+    gold = {"gold_references": list(row.references), "gold_targets": list(row.targets)}
+    exported |= {name: value for name, value in gold.items() if value and name not in row.columns}
     for name, value in (row.columns | row.context | result.context).items():
         while name in exported:
             name = f"input_{name}"

@@ -14,6 +14,7 @@ from debate.evaluation.bootstrap import interval
 from debate.evaluation.comparison import Comparison as Comparison
 from debate.evaluation.comparison import Difference, SeedSummary, Standing
 from debate.evaluation.entries import Entry, Scorable, read_gold
+from debate.evaluation.gold import gold_options
 from debate.evaluation.manifest import read_manifest
 from debate.evaluation.marking import Marked, Marking, mark
 from debate.evaluation.pairing import pair_up
@@ -60,7 +61,7 @@ async def acompare(
     contenders = _contenders(runs)
     if len(contenders) < 2:
         raise UsageError("Comparing takes at least two runs, or a sweep's folder.")
-    rows = None if gold is None else read_gold(gold)
+    rows = None if gold is None else read_gold(gold, gold_options(config, ())[0])
     how = Marking(rows, task, forced, intersect=True, config=config)
     return await compare_contenders(
         contenders, how, intersect=intersect, all_pairs=all_pairs, seed=seed
@@ -109,10 +110,13 @@ def _contenders(
         return [Contender(name, source) for name, source in runs.items()]
     given = [runs] if isinstance(runs, str | Path | Run) else runs
     found: list[tuple[Path, Contender]] = []
-    for path in (run.path if isinstance(run, Run) else Path(run) for run in given):
+    for run in given:
+        path = run.path if isinstance(run, Run) else Path(run)
         members = read_manifest(path)
         if members is None:
-            found.append((path, Contender(path.resolve().name, path)))
+            found.append(
+                (path, Contender(path.resolve().name, run if isinstance(run, Run) else path))
+            )
         for member in members or ():
             folder = path / member.folder
             found.append((folder, Contender(member.name, folder, member.variant, member.seed)))
@@ -120,7 +124,7 @@ def _contenders(
         raise UsageError("One run is given twice. Name each once.")
     names = [contender.name for _, contender in found]
     return [
-        each if names.count(each.name) == 1 else Contender(str(path), path, seed=each.seed)
+        each if names.count(each.name) == 1 else replace(each, name=str(path), variant=None)
         for path, each in found
     ]
 

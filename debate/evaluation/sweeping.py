@@ -12,6 +12,7 @@ from debate.errors import DebateError, UsageError
 from debate.estimating import estimate_rows
 from debate.evaluation.comparing import Comparison, Contender, compare_contenders
 from debate.evaluation.entries import read_gold
+from debate.evaluation.gold import gold_options
 from debate.evaluation.manifest import write_manifest
 from debate.evaluation.marking import Marking
 from debate.evaluation.spelling import unknown_gold_error
@@ -70,7 +71,7 @@ async def asweep(
         debates = read_debates(stored, config.task) if stored else {}
         return with_debates(list(rows), debates) if debates else rows
 
-    gold_rows = None if gold is None else read_gold(gold)
+    gold_rows = None if gold is None else read_gold(gold, gold_options(base, ())[0])
     functions: dict[tuple[str, str, str], object] = {}
     for run in runs:
         with _naming(run):

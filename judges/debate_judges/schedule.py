@@ -17,5 +17,6 @@ class Schedule(Options):
     patience: PositiveInt = 3
     """It stops after this many epochs without a better validation score."""
     dropout: bool = True
+    train_embeddings: bool = True
     mixed_precision: bool = True
     """Bfloat16, on the GPUs and CPUs that have it."""

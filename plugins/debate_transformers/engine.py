@@ -89,6 +89,9 @@ class Engine:
                     replies[number] = answer_plainly(self.model, request)
             except ItemError as error:
                 replies[number] = error
+            except ValueError as error:
+                # A processor refuses some images, and that is no fault of the others in the batch.
+                replies[number] = ItemError(f"The model can't take this item: {error}")
         if self.path:
             numbers = list(prepared)
             replies |= {numbers[n]: reply for n, reply in self.path.answer([*prepared.values()])}

@@ -17,7 +17,7 @@ class ModelOptions(Options):
     """Such as `cpu`, `cuda:1` or `mps`. None is the best one here."""
     device_map: Operational[str | dict[str, str | int] | None] = None
     dtype: Literal["auto", "float32", "float16", "bfloat16"] | None = None
-    """None is float32 on a CPU, where half precision is many times slower, and else `auto`."""
+    """None is `auto` on a GPU. On a CPU it is float32, with a bfloat16 vision tower if native."""
     quantization: dict[str, Any] | None = None
     """A transformers quantisation config, with its `quant_method`."""
     processor: dict[str, Any] = {}

@@ -60,6 +60,8 @@ class Trainer:
         self.network, self.objective, self.schedule, self.job = network, objective, schedule, job
         self.steps_an_epoch = math.ceil(len(job.train) / schedule.batch_size)
         self.steps = self.steps_an_epoch * schedule.epochs
+        if not schedule.train_embeddings:
+            network.freeze_embeddings()
         self.optimizer = torch.optim.AdamW(
             network.parameters(),
             schedule.learning_rate,

@@ -11,6 +11,7 @@ import transformers
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from transformers.activations import NewGELUActivation
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -48,6 +49,10 @@ class FusedNetwork(nn.Module):
         self.decoder_tokenizer = tokenizer if decoder_tokenizer is None else decoder_tokenizer
         self.fusion: ImageFusion | None = None
         self.generates = bool(language.config.is_encoder_decoder)
+        # The same function, in one pass over memory and not eight.
+        for name, module in list(language.named_modules()):
+            if isinstance(module, NewGELUActivation):
+                language.set_submodule(name, nn.GELU("tanh"))
 
     @property
     def device(self) -> torch.device:
@@ -65,6 +70,11 @@ class FusedNetwork(nn.Module):
         """Only a model with absolute positions has a limit of its own."""
         absolute = hasattr(self.encoder.config, "max_position_embeddings")
         return min(wanted, self.encoder.config.max_position_embeddings - 2) if absolute else wanted
+
+    def freeze_embeddings(self) -> None:
+        for table in (self.language.get_input_embeddings(), self.language.get_output_embeddings()):
+            if table is not None:
+                table.requires_grad_(False)
 
     def add_fusion(self, patch_width: int, head_width: int | None) -> ImageFusion:
         width = self.encoder.config.hidden_size

@@ -34,7 +34,7 @@ TEXT_SIZES = {
 
 
 def engine_for(model, **options):
-    backend = TransformersBackend(model=str(model), device="cpu", **options)
+    backend = TransformersBackend(model=str(model), device="cpu", **{"dtype": "float32"} | options)
     return Engine(find_checkpoint(backend), backend)
 
 

@@ -1,10 +1,11 @@
 import asyncio
 
+import PIL.Image
 import pytest
 import torch
 
 import debate
-from debate import ItemError, Message, Request
+from debate import Image, ItemError, Message, Reply, Request
 from debate_transformers import engine as engine_module
 from debate_transformers.backend import TransformersBackend
 from tests.plugins.transformers.models import FLAN_T5, engine_for
@@ -177,3 +178,22 @@ def test_text_that_the_tokenizer_cannot_hold_is_noted():
     latin, japanese = engine_for(FLAN_T5)([ask(text, choices=("yes", "no")) for text in samples])
     assert latin.note is None
     assert "script" in japanese.note
+
+
+def test_a_bfloat16_tower_stays_close_and_is_keyed_apart(tiny_llava, images):
+    halved, exact = engine_for(tiny_llava, dtype=None), engine_for(tiny_llava)
+    if not halved._checkpoint.halve_vision:
+        pytest.skip("This CPU has no native bfloat16.")
+    assert halved._checkpoint.precision != exact._checkpoint.precision
+    [rough], [fine] = (each.path.vision.see(images["red"]).features for each in (halved, exact))
+    assert 0 < (rough - fine).norm() / fine.norm() < 0.02
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4000, 1), (1, 4000)])
+def test_an_odd_image_never_fails_the_rest_of_its_batch(tiny_llava, images, tmp_path, size):
+    PIL.Image.new("RGB", size, "green").save(tmp_path / "odd.png")
+    shown = (Image.from_path(tmp_path / "odd.png"), images["red"])
+    requests = [Request(messages=(Message(text="Hm", image=i),), max_tokens=2) for i in shown]
+    odd, usual = engine_for(tiny_llava)(requests)
+    assert isinstance(odd, Reply | ItemError)
+    assert usual.output_tokens == 2

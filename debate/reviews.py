@@ -53,7 +53,7 @@ def add_review(
 ) -> Review:
     """Store a label, a comment or both. `run.only(name)` picks a category.
 
-    `content` is the `content_key` of what the reviewer saw. It refuses an item that has changed.
+    `content` is the `reviewed_content` that the reviewer saw. It refuses an item that has changed.
     """
     run = Run(run)
     task, comment, reviewer = run.task, valid_unicode(comment).strip(), valid_unicode(reviewer)
@@ -66,7 +66,7 @@ def add_review(
         if not found:
             raise UsageError(f"{run.path} has no item '{id}'. Check the id.")
         row = Row.model_validate_json(found[0][0])
-        now = content_key(task, row, found[0][1])
+        now = reviewed_content(task, row, found[0][1])
         if content not in (None, now):
             raise UsageError(f"The item '{id}' has changed since you opened it. Look at it again.")
         said = {
@@ -123,11 +123,11 @@ def select_reviews(
         [task.name, *parameters],
     ):
         row = Row.model_validate_json(stored) if stored else None
-        current = row is not None and content == content_key(task, row, sha256)
+        current = row is not None and content == reviewed_content(task, row, sha256)
         yield row, Review(number=number, id=id, task=task.name, current=current, **json.loads(said))
 
 
-def content_key(task: Task, row: Row, image_sha256: str | None) -> str:
+def reviewed_content(task: Task, row: Row, image_sha256: str | None) -> str:
     """What a review is about. Moving the image or correcting the gold label leaves it as it is."""
     if row.image and not image_sha256:
         with suppress(ItemError):

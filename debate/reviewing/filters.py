@@ -21,7 +21,7 @@ REVIEWS = {
     "overruled": "review != label",
     "older": "older AND review IS NULL",
 }
-SORTS = {"input": "place", "doubt": "by_doubt", "newest": "-place"}
+SORTS = {"input": "place", "doubt": "by_doubt", "newest": "-place", "random": "by_chance"}
 
 
 class QueueFilter(BaseModel):
@@ -38,7 +38,7 @@ class QueueFilter(BaseModel):
     """A verdict is measured against its review, or else its gold label."""
     review: Literal["needed", "no", "yes", "overruled", "older"] | None = None
     route: Literal["debated", "triaged", "checked", "repost"] | None = None
-    sort: Literal["input", "doubt", "newest"] = "input"
+    sort: Literal["input", "doubt", "newest", "random"] = "input"
 
     @field_validator("task", "label", "status", "error", "review", "route", mode="before")
     @classmethod

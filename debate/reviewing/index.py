@@ -3,6 +3,7 @@
 Its reader builds it, so a run pays nothing for it and a read-only folder can be viewed.
 """
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,14 +18,14 @@ from debate.transcript import Result, most_probable
 PLACE_BITS = 32
 CACHE_KB = 256_000
 
-# `place` orders items by input and then by category. `by_doubt` has it in its low bits.
+# `place` orders items by input and then by category. The other orders have it in their low bits.
 _TABLE = """CREATE TEMP TABLE entries (
     place INTEGER PRIMARY KEY, id TEXT, task TEXT, gold TEXT, flagged TEXT, by_doubt INTEGER,
-    status TEXT, label TEXT, leaning TEXT, confidence REAL, route TEXT, triage TEXT,
-    calls INTEGER, input_tokens INTEGER, output_tokens INTEGER, cost REAL, seconds REAL, words TEXT,
-    review TEXT, older INTEGER DEFAULT false, comments TEXT DEFAULT '',
+    by_chance INTEGER, status TEXT, label TEXT, leaning TEXT, confidence REAL, route TEXT,
+    triage TEXT, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER, cost REAL,
+    seconds REAL, words TEXT, review TEXT, older INTEGER DEFAULT false, comments TEXT DEFAULT '',
     compared INTEGER DEFAULT false, other TEXT)"""
-_PUT = f"INSERT OR REPLACE INTO entries VALUES ({'?, ' * 18} NULL, false, '', false, NULL)"
+_PUT = f"INSERT OR REPLACE INTO entries VALUES ({'?, ' * 19} NULL, false, '', false, NULL)"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -49,7 +50,9 @@ class Index:
     def __init__(self, run: Run, other: Run | None) -> None:
         self.run = run
         self.database = Database(run.path / RUN_FILE, write=False, any_thread=True)
-        self._other = other and Database(other.path / RUN_FILE, write=False, any_thread=True)
+        self._other: Database | None = None
+        if other is not None:
+            self._other = Database(other.path / RUN_FILE, write=False, any_thread=True)
         self._marks = self._other_marks = _Marks()
         self.database.execute(f"PRAGMA temp.cache_size = -{CACHE_KB}")
 
@@ -80,7 +83,8 @@ class Index:
         self.database.execute(_TABLE)
         self.database.execute("CREATE INDEX temp.entries_by_id ON entries (id, task)")
         self._load("true", [])
-        self.database.execute("CREATE INDEX temp.entries_by_doubt ON entries (by_doubt)")
+        for order in ("by_doubt", "by_chance"):
+            self.database.execute(f"CREATE INDEX temp.entries_{order} ON entries ({order})")
 
     def _changed(self, now: _Marks) -> list[str]:
         sql, since = self.database.execute, self._marks
@@ -126,6 +130,7 @@ class Index:
                 yield (
                     *(place, row.id, task.name, gold_label(task, row), task.flagged),
                     _sureness(result, confidence) << PLACE_BITS | place,
+                    _chance(row.id) << PLACE_BITS | place,
                     *(result.status, result.label, leaning, confidence),
                     *(result.route, result.triage and result.triage.label),
                     *(
@@ -160,6 +165,11 @@ def _sureness(result: Result, confidence: float | None) -> int:
     if confidence is None:
         confidence = {"undecided": 0, "decided": 2}.get(result.status, 3)
     return round(min(max(confidence, 0), 3) * 1e6)
+
+
+def _chance(id: str) -> int:
+    """A shuffle that is the same at every start, and keeps an item's categories together."""
+    return int.from_bytes(hashlib.sha256(id.encode()).digest()[:3])
 
 
 def _words(row: Row, result: Result) -> str:

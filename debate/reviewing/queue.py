@@ -14,7 +14,7 @@ from debate.items import Item, Row
 from debate.reviewing.filters import ERRORS, REVIEWS, SORTS, QueueFilter
 from debate.reviewing.index import PLACE_BITS, Index, leaning_of
 from debate.reviewing.tally import Tally, tally
-from debate.reviews import IMAGE_SHA256, Review, content_key, select_reviews
+from debate.reviews import IMAGE_SHA256, Review, reviewed_content, select_reviews
 from debate.runs import Run, gold_label
 from debate.task import Task
 from debate.transcript import Result, Turn
@@ -59,7 +59,7 @@ class QueueItem:
 
     @property
     def content(self) -> str:
-        return content_key(self.task, self.row, self.image_sha256)
+        return reviewed_content(self.task, self.row, self.image_sha256)
 
     def image(self) -> Image | None:
         """The image that was judged. Reading it raises `ItemError` if the file has changed."""
@@ -143,14 +143,19 @@ class ReviewQueue:
     def page(self, filter: QueueFilter, number: int = 1) -> tuple[list[QueueItem], int]:
         """A page of the items that match, and how many match in all."""
         condition, parameters = filter.sql()
+        skipped = (number - 1) * self.page_size
         order = "place DESC" if filter.sort == "newest" else SORTS[filter.sort]
         with self._current() as database:
-            total = database.value(f"SELECT count(*) FROM entries WHERE {condition}", parameters)
-            skipped = min((number - 1) * self.page_size, total)
             found = database.execute(
                 f"SELECT id, task FROM entries WHERE {condition} ORDER BY {order} LIMIT ? OFFSET ?",
-                [*parameters, min(self.page_size, total - skipped), skipped],
+                [*parameters, self.page_size, skipped],
             )
+            total = skipped + len(found)
+            # A short page is the last, which saves a second scan.
+            if len(found) == self.page_size or (skipped and not found):
+                total = database.value(
+                    f"SELECT count(*) FROM entries WHERE {condition}", parameters
+                )
             return self._items(database, found), total
 
     def item(self, id: str) -> dict[str, QueueItem]:

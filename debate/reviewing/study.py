@@ -1,11 +1,11 @@
 """A blind study: people label items with and without the arguments, then rate explanations."""
 
 import json
+import logging
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,14 @@ from pydantic import BaseModel, TypeAdapter
 from debate.calls import digest
 from debate.database import Database, annotating, reading
 from debate.errors import UsageError
+from debate.evaluation.rating.api import REFERENCES
+from debate.evaluation.rating.criteria import Criteria, load_criteria
 from debate.items import Row
 from debate.reviews import MAX_NAME_CHARACTERS, check_length, checked_label
 from debate.runs import Run, gold_label
 from debate.text import valid_unicode
 
-CRITERIA = ("informativeness", "readability", "soundness", "conciseness", "persuasiveness")
 SCORES = range(1, 6)
-REFERENCE = "reference"
 
 
 class Trial(BaseModel):
@@ -36,7 +36,8 @@ class Trial(BaseModel):
     """Whether the sides swap places."""
     source: str | None = None
     explanation: str | None = None
-    criteria: tuple[str, ...] = ()
+    criteria: dict[str, str] = {}
+    """Each with its question."""
 
 
 _PLAN = TypeAdapter(list[Trial])
@@ -65,24 +66,32 @@ class Study:
         against: Run | str | Path | None = None,
         size: int = 20,
         rated: int = 5,
-        criteria: Sequence[str] = CRITERIA,
+        criteria: Criteria = "explainhm",
         seed: int = 0,
     ) -> None:
         self.run = Run(run)
         self._task = self.run.task
         self._against = None if against is None else Run(against).only(self._task.name)
-        self._size, self._rated, self._criteria, self._seed = size, rated, tuple(criteria), seed
+        self._size, self._rated, self._seed = size, rated, seed
+        self._criteria = load_criteria(criteria)
+        with reading(self.run.path) as database:
+            begun = _plan(database, "number = 1")
+        self.trials = begun or self._draw()
+        """What every participant is asked, in no one's order."""
+        if begun and begun[0].task != self._task.name:
+            raise UsageError(
+                f"{self.run.path} holds a study of '{begun[0].task}'. For another, copy the run "
+                "before anyone joins."
+            )
+        if begun:
+            logging.getLogger("debate").warning(
+                "This study has begun, so it keeps the items and criteria that it began with."
+            )
         if len([trial for trial in self.trials if trial.explanation is None]) < 2:
             raise UsageError(
                 f"A study needs at least two items with a debate, and {self.run.path} lacks them. "
                 "Run more items, with a protocol that has arguments."
             )
-
-    @cached_property
-    def trials(self) -> list[Trial]:
-        """What every participant is asked, in no one's order."""
-        with reading(self.run.path) as database:
-            return _plan(database, "number = 1") or self._draw()
 
     def join(self, name: str) -> int:
         """A participant's number. The same name goes on where it left off."""
@@ -164,7 +173,7 @@ class Study:
                         result.explanation,
                     )
                     if run is self.run and row.references:
-                        yield row.id, REFERENCE, row.references[0]
+                        yield row.id, REFERENCES, row.references[0]
 
     def _arrange(self, number: int) -> list[Trial]:
         """Every four participants cover which half has the arguments and which block is first."""

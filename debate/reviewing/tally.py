@@ -79,7 +79,7 @@ def tally(database: Database, task: Task, *, reviews_only: bool) -> Tally:
             versus[label, other] += count
     bins = database.execute(
         f"SELECT count(*), avg(confidence), avg(leaning IS {truth}) FROM entries "
-        f"WHERE task = ? AND confidence IS NOT NULL AND {truth} IS NOT NULL "
+        f"WHERE task = ? AND confidence >= 0 AND leaning IS NOT NULL AND {truth} IS NOT NULL "
         f"GROUP BY CAST(confidence * {BINS} - 1e-9 AS INTEGER) ORDER BY 2",
         [task.name],
     )

@@ -4,7 +4,6 @@ import getpass
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Form, Request, Response
@@ -20,7 +19,7 @@ from debate_web.access import Access
 from debate_web.gate import Gate
 from debate_web.guard import COOKIE, Guard
 from debate_web.metrics import Metrics
-from debate_web.rendering import page, problem
+from debate_web.rendering import STATIC, page, problem
 
 SESSION_SECONDS = 30 * 24 * 3600
 
@@ -73,7 +72,7 @@ def _app(site: Site, queue: debate.ReviewQueue, *routers: APIRouter) -> FastAPI:
     app.state.site, app.state.queue, app.state.reviewer = site, queue, ""
     with suppress(KeyError, OSError):
         app.state.reviewer = getpass.getuser()
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=STATIC))
     for router in (_login, *routers):
         app.include_router(router, include_in_schema=False)
     for kind in (debate.DebateError, HTTPException, RequestValidationError, ClientDisconnect):

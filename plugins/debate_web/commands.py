@@ -52,7 +52,7 @@ def _open(run: Path, task: str | None) -> "debate.Run":
     "--items", "size", type=click.IntRange(2), help="Blind: items to label. [default: 20]"
 )
 @click.option("--rate", "rated", type=click.IntRange(0), help="Blind: items to rate. [default: 5]")
-@click.option("--criterion", "criteria", multiple=True, help="Blind: rate on this. Repeatable.")
+@click.option("--criteria", help="Blind: what to rate on, as in `rate`. [default: explainhm]")
 @click.option("--seed", type=int, help="Blind: the seed of the sample. [default: 0]")
 @address_options(VIEW_PORT)
 def view(
@@ -63,11 +63,11 @@ def view(
     With OTHER, a second run's verdicts and arguments stand beside RUN's.
     """
     given = {name: rest.pop(name) for name in ("size", "rated", "criteria", "seed")}
-    design = {name: value for name, value in given.items() if value not in (None, ())}
+    design = {name: value for name, value in given.items() if value is not None}
     if blind:
         debate_web.study(debate.Study(_open(run, task), against=other, **design), **rest)
     elif design:
-        raise debate.UsageError("--items, --rate, --criterion and --seed need --blind.")
+        raise debate.UsageError("--items, --rate, --criteria and --seed need --blind.")
     else:
         debate_web.view(_open(run, task), against=other, reviewer=reviewer, **rest)
 

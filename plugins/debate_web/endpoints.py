@@ -101,7 +101,7 @@ async def result(service: Service, id: str) -> Response:
 
 @router.get("/health", responses=schemas.problems(503))
 async def health(service: Service) -> schemas.Health:
-    """Answers once the models have loaded, and for as long as the budget lasts."""
+    """Answers once the backends have started, and for as long as the budget lasts."""
     service.check_budget()
     return schemas.Health(status="ok", load=service.load, capacity=service.capacity)
 

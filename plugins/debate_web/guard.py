@@ -26,7 +26,6 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
     "cross-origin-opener-policy": "same-origin",
-    "cache-control": "no-store",
 }
 
 
@@ -38,9 +37,12 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
 
+        # No meme or review is left in a browser's cache.
+        keep = "max-age=86400" if scope["path"].startswith("/static/") else "no-store"
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                MutableHeaders(scope=message).update(HEADERS | {"cache-control": keep})
             await send(message)
 
         limit = MAX_UPLOAD_BYTES if scope["path"].startswith(API_PREFIX) else MAX_FORM_BYTES

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 import debate
 
+ROUTES = ("triaged", "checked", "repost")
 SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
 
 
@@ -45,9 +46,9 @@ class Metrics(Collector):
     def count_rows(self, rows: list[dict[str, Any]]) -> None:
         for row in rows:
             label = row["label"] if row["label"] in self._labels[row["task"]] else ""
-            self._rows.labels(
-                row["task"], row["status"], label, row.get("route") or "debated"
-            ).inc()
+            # A client's own column may be named `route`.
+            route = row["route"] if row.get("route") in ROUTES else "debated"
+            self._rows.labels(row["task"], row["status"], label, route).inc()
 
     def collect(self) -> Iterator[Metric]:
         service, spent = self._service, self._service.spent

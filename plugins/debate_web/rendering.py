@@ -1,7 +1,10 @@
 """Pages from templates. Every value is escaped, and no template marks one as safe."""
 
+import zlib
 from collections.abc import Mapping
+from functools import cache
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from debate import Task, Turn
 
 API_PREFIX = "/v1/"
+STATIC = Path(__file__).with_name("static")
 
 
 def link(path: str, *groups: Mapping[str, Any], **values: Any) -> str:
@@ -19,6 +23,12 @@ def link(path: str, *groups: Mapping[str, Any], **values: Any) -> str:
     merged = {name: value for group in (*groups, values) for name, value in group.items()}
     query = urlencode({name: value for name, value in merged.items() if value not in (None, "")})
     return f"{path}?{query}" if query else path
+
+
+@cache
+def static(name: str) -> str:
+    """An address that changes with the file, so that a browser may keep it."""
+    return link(f"/static/{name}", v=zlib.crc32((STATIC / name).read_bytes()))
 
 
 def tone(label: str | None, task: Task) -> str:
@@ -60,7 +70,13 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"link": link, "tone": tone, "by_round": by_round, "zip": zip}
+_templates.globals |= {
+    "link": link,
+    "static": static,
+    "tone": tone,
+    "by_round": by_round,
+    "zip": zip,
+}
 _templates.filters |= {"percent": _percent, "number": _number, "dollars": _dollars}
 
 

@@ -86,8 +86,8 @@ def queue_page(
     if number > pages:
         return RedirectResponse(link("/", shared["kept"], page=pages), 303)
     labels = {label: None for task in queue.run.tasks for label in task.spellings()}
-    found = {"items": items, "total": total, "number": number, "pages": pages}
-    return page(request, "queue", counts=queue.counts(), labels=labels, **found, **shared)
+    shared |= {"items": items, "total": total, "number": number, "pages": pages}
+    return page(request, "queue", counts=queue.counts(), labels=labels, **shared)
 
 
 @router.get("/item")

@@ -43,7 +43,7 @@ def test_filters_searches_and_sorts():
         assert found(queue, review="yes") == "r2 r3"
 
 
-@pytest.mark.parametrize("sort", ["input", "doubt", "newest"])
+@pytest.mark.parametrize("sort", ["input", "doubt", "newest", "random"])
 def test_pages_and_neighbours_visit_every_entry_once_in_the_same_order(sort):
     draw = random.Random(0)
     run = judged([f"{draw.choice([0.1, 0.3, 0.9])} {n}" for n in range(20)], task=[TASK, SPAM])
@@ -52,6 +52,7 @@ def test_pages_and_neighbours_visit_every_entry_once_in_the_same_order(sort):
         items = [item for number in range(1, 9) for item in queue.page(filter, number)[0]]
         keys = [None, *((item.row.id, item.task.name) for item in items), None]
         assert len(set(keys)) == 41
+        assert (keys[1] == ("r0", "posts") and keys[3] == ("r1", "posts")) == (sort == "input")
         for n, item in enumerate(items):
             around = queue.neighbours(filter, item)
             assert (around.previous, around.before, around.next) == (keys[n], n, keys[n + 2])

@@ -41,15 +41,16 @@ def test_a_restart_keeps_the_sample_and_each_participants_place():
         again.answer("a", 1, "maybe")
 
 
-def test_ratings_cover_both_runs_and_the_reference():
+def test_ratings_cover_both_runs_and_the_reference_and_rate_reads_them():
     run = judged([row | {"references": ["It mocks them."]} for row in ROWS[:8]])
     study = debate.Study(
         run, against=judged(ROWS[:8], "other"), size=2, rated=1, criteria=["fluency"]
     )
     take(study, "a")
-    rows = debate.review_rows(run, "ratings")
-    assert sorted((row["source"], row["criterion"], row["score"]) for row in rows) == [
-        (source, "fluency", 4) for source in ("other", "reference", "run")
+    debate.export_reviews(run, "people.csv", "ratings")
+    means = debate.rate(ratings="people.csv").means
+    assert sorted((m.source, m.criterion, m.mean, m.model_labelled) for m in means) == [
+        (source, "fluency", 4, False) for source in ("other", "references", "run")
     ]
 
 

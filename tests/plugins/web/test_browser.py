@@ -6,7 +6,6 @@ import json
 import threading
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 import debate
@@ -85,7 +84,7 @@ def test_markup_stays_text_and_the_image_waits_to_be_asked_for(tab):
         tab.keyboard.press("c")
         tab.keyboard.insert_text(MARKUP)
         go(tab, "Enter")
-        tab.keyboard.type("ip")
+        tab.keyboard.type("isp")
         expect(tab.locator(".picture img")).to_have_js_property("naturalWidth", 64)
         expect(tab.locator(".regions")).to_be_visible()
         expect(tab.locator("h1")).to_have_text(id)
@@ -136,7 +135,7 @@ def test_a_blind_study_is_taken_by_keyboard(tab):
     assert [row["score"] for row in debate.review_rows(run, "ratings")] == [5, 3, 4, 2, 1]
     with in_a_thread(debate_web.aview, run) as client:
         visit(tab, client, "/summary")
-        expect(tab.locator("#study .total td")).to_have_text(["0 of 1 0%", "1 of 1 100%"])
+        expect(tab.locator("#study .total td")).to_have_text(["0 of 1 (0%)", "1 of 1 (100%)"])
 
 
 def test_a_dropped_meme_is_debated_live_behind_a_token(tab):

@@ -52,7 +52,8 @@ def test_pages_and_neighbours_visit_every_entry_once_in_the_same_order(sort):
         items = [item for number in range(1, 9) for item in queue.page(filter, number)[0]]
         keys = [None, *((item.row.id, item.task.name) for item in items), None]
         assert len(set(keys)) == 41
-        assert (keys[1] == ("r0", "posts") and keys[3] == ("r1", "posts")) == (sort == "input")
+        numbers = [int(item.row.id[1:]) for item in items]
+        assert (numbers == sorted(numbers)) == (sort == "input")
         for n, item in enumerate(items):
             around = queue.neighbours(filter, item)
             assert (around.previous, around.before, around.next) == (keys[n], n, keys[n + 2])

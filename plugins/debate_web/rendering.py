@@ -78,6 +78,9 @@ _templates.globals |= {
     "zip": zip,
 }
 _templates.filters |= {"percent": _percent, "number": _number, "dollars": _dollars}
+# Compiled now, so that the first page is as quick as the rest.
+for _name in _templates.list_templates(["html"]):
+    _templates.get_template(_name)
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

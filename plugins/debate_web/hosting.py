@@ -29,7 +29,6 @@ def listen(host: str, port: int) -> socket.socket:
 async def host_app(app: FastAPI, listener: socket.socket, purpose: str) -> None:
     host, port = listener.getsockname()[:2]
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
-    print(f"{printable(purpose)} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
     config = uvicorn.Config(
         app,
         log_level="warning",
@@ -38,6 +37,8 @@ async def host_app(app: FastAPI, listener: socket.socket, purpose: str) -> None:
         ws="none",
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
+    config.load()
+    print(f"{printable(purpose)} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
     server = uvicorn.Server(config)
     try:
         await server.serve([listener])

@@ -36,7 +36,7 @@ def memes(count):
     ]
 
 
-def review_ten_by_keyboard(tab):
+def test_ten_memes_are_reviewed_by_keyboard_outlast_a_restart_and_train_a_probe(tab, tmp_path):
     judged(memes(10))
     with as_a_command("view", "run", "--reviewer", "day shift") as (url, _):
         tab.goto(url)
@@ -50,11 +50,6 @@ def review_ten_by_keyboard(tab):
                 tab.keyboard.type("ca joke, or so")
                 tab.keyboard.press("Escape")
             go(tab, "a" if n % 2 else "o")
-    return {f"r{n}": "harmful" if n % 2 else "harmless" for n in range(10)}
-
-
-def test_ten_memes_are_reviewed_by_keyboard_and_found_after_a_restart(tab):
-    labels = review_ten_by_keyboard(tab)
     with as_a_command("view", "run") as (url, _):
         tab.goto(url)
         expect(tab.locator(".queue .reviewed")).to_have_text(["→ harmless", "✓ agreed"] * 5)
@@ -63,8 +58,14 @@ def test_ten_memes_are_reviewed_by_keyboard_and_found_after_a_restart(tab):
         go(tab, "r")
         expect(tab.locator(".reviews")).to_contain_text("day shift")
         expect(tab.locator(".reviews p")).to_have_text("a joke, or so")
-    assert debate.reviewed_labels("run") == labels
-    assert len(debate.read_reviews("run")) == 10
+    assert [review.label for review in debate.read_reviews("run")] == ["harmless", "harmful"] * 5
+
+    from tests.judges.trained.tiny import save_models
+
+    probe = {"name": "probe", "encoders": [save_models(tmp_path / "models")["siglip"]]}
+    debate.train("run", {"judge": probe}, out="probe")
+    unseen = judged(memes(14)[10:], "later", judge={"name": "probe", "checkpoint": "probe"})
+    assert [row["label"] for row in unseen] == ["harmless", "harmful"] * 2
 
 
 def test_markup_stays_text_and_the_image_waits_to_be_asked_for(tab):

@@ -29,6 +29,8 @@ class Learned(BaseModel):
     """On the validation split."""
     curves: list[dict[str, float]] = []
     """One entry for each epoch."""
+    fitted_validation: bool = False
+    """Whether it learned from the validation examples too."""
     notes: list[str] = []
 
 

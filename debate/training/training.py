@@ -104,6 +104,7 @@ async def atrain(
             finally:
                 await fitter.close()
             learned.notes[:0] = notes + overlap_notes(*splits)
+            fitted = [*job.train, *(job.validation if learned.fitted_validation else ())]
             checkpoint = Checkpoint(
                 **learned.model_dump(),
                 kind=kind,
@@ -114,7 +115,7 @@ async def atrain(
                 seed=job.seed,
                 identity=identity,
                 weights=_weights_digest(target),
-                examples=[example_key(example.item) for example in job.train],
+                examples=[example_key(example.item) for example in fitted],
                 folder=target,
             )
             (target / CLAIM_FILE).write_text(checkpoint.model_dump_json(indent=2) + "\n", "utf-8")

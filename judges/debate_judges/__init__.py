@@ -10,6 +10,7 @@ def debate_judges() -> dict[str, str]:
         "majority": "debate_judges.votes:MajorityVote",
         "weighted": "debate_judges.votes:WeightedVote",
         "panel": "debate_judges.panel:Panel",
+        "probe": "debate_judges.probe:Probe",
         "fusion": "debate_judges.fusion:FusionJudge",
         "stored": "debate_judges.stored:StoredVerdict",
     }

@@ -11,13 +11,14 @@ from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 TEMPERATURES = (0.5, 20.0)
 
 
-def log_loss(logits: Any, gold: Any) -> float:
+def log_loss(logits: Any, gold: Any, weights: Any = None) -> float:
     """`logits` is [examples, labels], and `gold` has each example's column."""
-    return float(-log_softmax(logits, axis=1)[np.arange(len(gold)), gold].mean())
+    return -float(np.average(log_softmax(logits, 1)[np.arange(len(gold)), gold], weights=weights))
 
 
-def temperature(logits: Any, gold: Any) -> float:
-    return float(minimize_scalar(lambda t: log_loss(logits / t, gold), bounds=TEMPERATURES).x)
+def temperature(logits: Any, gold: Any, weights: Any = None) -> float:
+    best = minimize_scalar(lambda t: log_loss(logits / t, gold, weights), bounds=TEMPERATURES)
+    return float(best.x)
 
 
 def label_scores(logits: Any, gold: Any) -> dict[str, float]:

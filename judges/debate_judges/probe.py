@@ -1,0 +1,38 @@
+"""The judge on frozen features."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from debate import Example, Learned, TrainingJob, needs_extra
+from debate_judges.trained_judge import TrainedJudge
+
+if TYPE_CHECKING:
+    from debate_judges.trained.probing import Prober
+
+
+class Probe(TrainedJudge):
+    """A classifier on frozen image and text features. It trains in seconds, and reads no debate."""
+
+    encoders: tuple[str, ...] = Field(("google/siglip-base-patch16-224",), min_length=1)
+    """SigLIP or CLIP models. All see the image, and the first also reads the text."""
+    neighbours: NonNegativeInt = 30
+    """This many of the nearest training items vote beside the linear model."""
+    validation_weight: NonNegativeFloat = 0
+    """Above 0, it learns from the validation examples too, each counting this many times."""
+
+    def fit(self, job: TrainingJob) -> Learned:
+        with needs_extra("local"):
+            from debate_judges.trained.probing import train_prober
+        return train_prober(self, job)
+
+    def predict(self, examples: list[Example]) -> Sequence[dict[str, float] | Exception]:
+        return self._prober.predict(examples)
+
+    @cached_property
+    def _prober(self) -> "Prober":
+        with needs_extra("local"):
+            from debate_judges.trained.probing import Prober
+        return Prober(self)

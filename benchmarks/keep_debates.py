@@ -1,6 +1,6 @@
 """Save a run's debates without its input, to judge or train on them later.
 
-    python -m benchmarks.keep_debates RUN FILE.jsonl.gz
+python -m benchmarks.keep_debates RUN FILE.jsonl.gz
 """
 
 import gzip

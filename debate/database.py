@@ -28,20 +28,16 @@ MIGRATIONS = (
         """CREATE TABLE spending (
             backend TEXT PRIMARY KEY, calls INTEGER NOT NULL, tokens INTEGER NOT NULL,
             usd REAL NOT NULL)""",
+        """CREATE TABLE reviews (
+            number INTEGER PRIMARY KEY, item TEXT NOT NULL, task TEXT NOT NULL,
+            content TEXT NOT NULL, withdrawn INTEGER NOT NULL, review TEXT NOT NULL)""",
+        "CREATE INDEX reviews_by_item ON reviews (item, task)",
+        """CREATE TABLE participants (
+            number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, plan TEXT NOT NULL)""",
+        """CREATE TABLE answers (
+            participant INTEGER NOT NULL, trial INTEGER NOT NULL, answer TEXT NOT NULL,
+            PRIMARY KEY (participant, trial))""",
     ),
-)
-
-# What people say about a run. The first review or answer makes these, so caches never have them.
-PEOPLE_TABLES = (
-    """CREATE TABLE IF NOT EXISTS reviews (
-        number INTEGER PRIMARY KEY, item TEXT NOT NULL, task TEXT NOT NULL, content TEXT NOT NULL,
-        withdrawn INTEGER NOT NULL, review TEXT NOT NULL)""",
-    "CREATE INDEX IF NOT EXISTS reviews_by_item ON reviews (item, task)",
-    """CREATE TABLE IF NOT EXISTS participants (
-        number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, plan TEXT NOT NULL)""",
-    """CREATE TABLE IF NOT EXISTS answers (
-        participant INTEGER NOT NULL, trial INTEGER NOT NULL, answer TEXT NOT NULL,
-        PRIMARY KEY (participant, trial))""",
 )
 
 
@@ -110,9 +106,6 @@ class Database:
         rows = self.execute(sql, parameters)
         return rows[0][0] if rows else None
 
-    def has_table(self, name: str) -> bool:
-        return bool(self.value("SELECT 1 FROM sqlite_schema WHERE name = ?", [name]))
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN IMMEDIATE")
@@ -156,6 +149,4 @@ def annotating(folder: Path) -> Iterator[Database]:
         # A person's work can't be run again, so it waits for the disk.
         database.execute("PRAGMA synchronous = FULL")
         with database.transaction():
-            for statement in PEOPLE_TABLES:
-                database.execute(statement)
             yield database

@@ -52,7 +52,7 @@ def show_outcome(run: Run) -> int:
             f"All {summary.input_size:,} rows should take about "
             f"{describe_usage(summary.projection)}{time}."
         )
-    lines.append(f"Next: debate export {run.path}")
+    lines.append(f"Next: debate view {run.path}, or debate export {run.path}")
     click.echo(printable("\n".join(lines)), err=True)
     return 0 if summary.complete else 1
 

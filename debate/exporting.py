@@ -39,8 +39,8 @@ def export(
     elif format == "csv":
         columns = list({column: None for row in run for column in row})
         writer = csv.writer(file)
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in run)
+        writer.writerow(map(csv_cell, columns))
+        writer.writerows([csv_cell(row.get(column)) for column in columns] for row in run)
     else:
         # ASCII is safe in any terminal and any locale.
         file.writelines(json.dumps(row) + "\n" for row in run)
@@ -60,7 +60,7 @@ def _check_destination(file: Path, format: str | None) -> None:
                 )
 
 
-def _cell(value: Any) -> str:
+def csv_cell(value: Any) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):

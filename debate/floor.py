@@ -2,7 +2,8 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -14,6 +15,9 @@ from debate.quotes import check_quotes
 from debate.transcript import JUDGE, Transcript, Turn
 
 T = TypeVar("T")
+
+listener: ContextVar[Callable[[str, Turn], None] | None] = ContextVar("listener", default=None)
+"""Is told of each turn as it is spoken, with its task's name."""
 
 
 @dataclass(eq=False)
@@ -160,6 +164,8 @@ class Debate:
         turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
         self._turns[place] = turn
         speaker._history.append((cue, turn))
+        if tell := listener.get():
+            tell(self.case.task.name, turn)
         return turn
 
 

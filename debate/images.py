@@ -45,7 +45,7 @@ class Image(BaseModel):
 
     def load(self) -> "PIL.Image.Image":
         """The picture in RGB, upright, with any transparency over a contrasting background."""
-        return as_seen(self._open(self._bytes()))
+        return as_seen(self.open_bytes(self._bytes()))
 
     def encode(self, max_side: int) -> tuple[bytes, str]:
         """PNG or JPEG bytes that fit a square of `max_side`, and their media type."""
@@ -57,7 +57,7 @@ class Image(BaseModel):
             raise ItemError(f"The image {self.path} has changed. Run its input again.")
         return data
 
-    def _open(self, data: bytes, *, draft: bool = False) -> "PIL.Image.Image":
+    def open_bytes(self, data: bytes, *, draft: bool = False) -> "PIL.Image.Image":
         import PIL.Image
 
         try:
@@ -138,7 +138,7 @@ def _page_for(ink: "PIL.Image.Image") -> str:
 @lru_cache(maxsize=256)
 def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
     data = image._bytes()
-    picture = image._open(data, draft=True)
+    picture = image.open_bytes(data, draft=True)
     size = picture.info["full_size"]
     # Services differ in what they make of rotation, transparency and animation.
     turned = not picture.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif"))
@@ -146,7 +146,7 @@ def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
     small = max(size) <= max_side and len(data) <= 2**20
     if picture.mode == "RGB" and small and not special and picture.format in ("JPEG", "PNG"):
         return data, f"image/{picture.format.lower()}"
-    picture = as_seen(picture if picture.size == size else image._open(data))
+    picture = as_seen(picture if picture.size == size else image.open_bytes(data))
     picture.thumbnail((max_side, max_side))
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=90)

@@ -20,7 +20,7 @@ log = logging.getLogger("debate")
 
 def check_rows(session: Session, store: Store) -> None:
     """Refuse what can't work, and say what may not be meant."""
-    _check_images(session, store.chosen_rows())
+    check_images(session, store.chosen_rows())
     _check_explainer(session, store.chosen_rows())
     _check_columns(session, store.chosen_rows())
     if session.config.debaters:
@@ -52,7 +52,7 @@ def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
             )
 
 
-def _check_images(session: Session, rows: Iterable[Row]) -> None:
+def check_images(session: Session, rows: Iterable[Row]) -> None:
     config = session.config
     captioners = [enricher for enricher in config.enrichers if enricher.describes_image]
     to_debate = (row for row in rows if row.turns is None)

@@ -114,8 +114,6 @@ def select_reviews(
     database: Database, task: Task, condition: str = "true", parameters: Sequence[object] = ()
 ) -> Iterator[tuple[Row | None, Review]]:
     """Reviews with their rows, oldest first. The row is None if it has left the run."""
-    if not database.has_table("reviews"):
-        return
     for number, id, content, said, stored, sha256 in database.stream(
         f"SELECT number, item, content, review, row, {IMAGE_SHA256} FROM reviews "
         f"LEFT JOIN items ON id = item WHERE task = ? AND NOT withdrawn AND {condition} "

@@ -8,7 +8,7 @@ from debate.errors import UsageError, suggest
 from debate.evaluation.comparison import Comparison, Difference, Standing
 from debate.evaluation.hooks import FORMATS
 from debate.evaluation.tables import escape, number, table, title, with_interval
-from debate.exporting import FORMULA_STARTS
+from debate.exporting import csv_cell
 from debate.text import printable
 
 SIGNIFICANCE = 0.05
@@ -129,6 +129,4 @@ def _flat(row: Standing | Difference, suffix: str) -> dict[str, object]:
 
 
 def _csv_cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    return "'" * value.lstrip(" ").startswith(FORMULA_STARTS) + printable(value)
+    return csv_cell(printable(value)) if isinstance(value, str) else value

@@ -8,7 +8,7 @@ from typing import Any, Literal, TextIO
 
 from debate.database import reading
 from debate.errors import StorageError, UsageError, suggest
-from debate.exporting import _cell
+from debate.exporting import csv_cell
 from debate.reviewing.study import study_answers
 from debate.reviews import read_reviews, select_reviews
 from debate.runs import Run
@@ -113,8 +113,8 @@ def _write(rows: Rows, file: TextIO, format: str | None) -> None:
         return
     columns = list({column: None for row in rows for column in row})
     writer = csv.writer(file)
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerow(map(csv_cell, columns))
+    writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
 
 
 def _starts_alike(path: Path, rows: Rows) -> bool:

@@ -40,7 +40,7 @@ class _Marks:
 
     @classmethod
     def of(cls, database: Database) -> "_Marks":
-        tables = filter(database.has_table, vars(cls()))
+        tables = vars(cls())
         return cls(**{t: database.value(f"SELECT max(rowid) FROM {t}") or 0 for t in tables})
 
 

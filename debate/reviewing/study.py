@@ -194,8 +194,6 @@ class Study:
 def study_answers(run: Run | str | Path) -> Iterator[tuple[str, int, Trial, dict[str, Any]]]:
     """Each answer, after its participant's name, its number and its trial."""
     with reading(Run(run).path) as database:
-        if not database.has_table("answers"):
-            return
         for name, number, trial, answer in database.stream(
             "SELECT name, trial, json_extract(plan, '$[' || trial || ']'), answer FROM answers "
             "JOIN participants ON number = participant ORDER BY participant, trial"
@@ -204,8 +202,6 @@ def study_answers(run: Run | str | Path) -> Iterator[tuple[str, int, Trial, dict
 
 
 def _plan(database: Database, condition: str, *parameters: object) -> list[Trial]:
-    if not database.has_table("participants"):
-        return []
     stored = database.value(f"SELECT plan FROM participants WHERE {condition}", parameters)
     return _PLAN.validate_json(stored or "[]")
 

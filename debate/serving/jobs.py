@@ -2,18 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextvars import ContextVar
 from typing import Any
 
-from debate.floor import Debate
+from debate.floor import listener
 from debate.items import Row
-from debate.protocol import Protocol
 from debate.transcript import Turn
 
 Rows = list[dict[str, Any]]
 """Export's rows for one item: one for each category."""
-
-_job: ContextVar["Job"] = ContextVar("job")
 
 
 class Job:
@@ -23,9 +19,9 @@ class Job:
         self.row = row
         self._turns: list[tuple[str, Turn]] = []
         self._news = asyncio.Event()
-        token = _job.set(self)
+        token = listener.set(self.hear)
         self.task = asyncio.create_task(work())
-        _job.reset(token)
+        listener.reset(token)
         self.task.add_done_callback(self._ended)
 
     async def rows(self) -> Rows:
@@ -57,23 +53,3 @@ class Job:
     def _wake(self) -> None:
         self._news.set()
         self._news.clear()
-
-
-class Overheard(Protocol):
-    """A protocol whose turns also go to the job that it runs in."""
-
-    protocol: Protocol
-
-    async def hold(self, debate: Debate) -> None:
-        await self.protocol.hold(_OverheardDebate(debate))
-
-
-class _OverheardDebate(Debate):
-    def __init__(self, debate: Debate) -> None:
-        # The same floor: both objects share one list of turns.
-        vars(self).update(vars(debate))
-
-    async def _hear(self, *arguments: Any) -> Turn:
-        turn = await super()._hear(*arguments)
-        _job.get().hear(self.case.task.name, turn)
-        return turn

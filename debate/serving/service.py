@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,10 +14,10 @@ from debate.config import ConfigSource, Overrides, load_config
 from debate.errors import DebateError, ServiceError, UsageError
 from debate.items import Row
 from debate.pipeline import process_all
-from debate.preflight import _check_images
+from debate.preflight import check_images
 from debate.runner import join_run
 from debate.runs import Run, export_row
-from debate.serving.jobs import Job, Overheard, Rows
+from debate.serving.jobs import Job, Rows
 from debate.serving.served_store import SERVED, ServedStore
 from debate.serving.submissions import Submission, keep_image
 from debate.session import Session, open_session
@@ -47,8 +46,7 @@ class Service:
         self.run = Run(store.folder)
         self.capacity = session.items_at_once + queue
         """How many items may be under way or waiting."""
-        overheard = Overheard(protocol=session.config.protocol)
-        self._session = replace(session, config=replace(session.config, protocol=overheard))
+        self._session = session
         self._store = store
         self._window = asyncio.Semaphore(session.items_at_once)
         self._jobs: dict[str, Job] = {}
@@ -93,7 +91,7 @@ class Service:
             )
         finally:
             self._arriving -= len(submissions)
-        _check_images(self._session, rows)
+        check_images(self._session, rows)
         self._check_ids(rows)
         for row, submission in zip(rows, submissions, strict=True):
             if row.id not in self._jobs:

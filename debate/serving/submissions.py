@@ -79,7 +79,7 @@ def _file_name(data: bytes) -> str:
         )
     sha256 = hashlib.sha256(data).hexdigest()
     try:
-        format = Image(path="'image'", sha256=sha256)._open(data, draft=True).format
+        format = Image(path="'image'", sha256=sha256).open_bytes(data, draft=True).format
     except ItemError as error:
         raise UsageError(str(error)) from None
     return f"{sha256}.{'jpg' if format in ('JPEG', 'MPO') else str(format).lower()}"

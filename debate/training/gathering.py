@@ -1,7 +1,7 @@
 """Labelled rows from a run or a file, each with its stored debate."""
 
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from debate.items import Row
 from debate.reading.rows import InputOptions, Source, read_rows
@@ -20,7 +20,7 @@ def as_run(data: Data | None) -> Run | None:
 def gather(data: Data, task: Task, options: InputOptions) -> list[Row]:
     if run := as_run(data):
         return run_rows_of(run, task)
-    return [task.with_own_gold(row) for row in read_rows(cast(Source, data), options)]
+    return [task.with_own_gold(row) for row in read_rows(data, options)]
 
 
 def run_rows_of(run: Run, task: Task) -> list[Row]:
@@ -28,7 +28,7 @@ def run_rows_of(run: Run, task: Task) -> list[Row]:
     run = run.only(task.name) if len(run.tasks) > 1 else run
     reviewed, rows = reviewed_labels(run), []
     for row, result in run.records():
-        stored = {
+        stored: dict[str, Any] = {
             "gold": reviewed.get(row.id, row.gold),
             "text": row.text if result.text is None else result.text,
             "context": row.context | result.context,

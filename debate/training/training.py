@@ -21,7 +21,7 @@ from debate.registry import lookup
 from debate.runs import Run
 from debate.sync import blocking
 from debate.task import Task, load_tasks
-from debate.training.checkpoint import CHECKPOINT_FILE, Checkpoint, example_key
+from debate.training.checkpoint import CHECKPOINT_FILE, Checkpoint, Learned, example_key
 from debate.training.choosing import choose, untrained
 from debate.training.debates import read_debates, with_debates
 from debate.training.examples import as_examples, labelled
@@ -98,7 +98,7 @@ async def atrain(
     with _claim(target, identity):
         if not Checkpoint.is_at(target):
             # The batcher's thread keeps the loop free, and lets Ctrl-C stop the job between steps.
-            fitter = Batcher(lambda jobs: [component.fit(jobs[0])], 1)
+            fitter = Batcher[TrainingJob, Learned](lambda jobs: [component.fit(jobs[0])], 1)
             try:
                 learned = await fitter(job)
             finally:

@@ -11,7 +11,7 @@ class Schedule(Options):
     epochs: PositiveInt = 5
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 3e-4
-    warmup: float = Field(0.1, ge=0, lt=1)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
     """A share of all the steps."""
     weight_decay: NonNegativeFloat = 0.01
     patience: PositiveInt = 3

@@ -42,7 +42,7 @@ class Vision:
         count = min(len(new), MAX_REMEMBERED_IMAGES // 2) // cores * cores
         if self._model.network.device.type != "cpu" or cores == 1 or not count:
             return
-        pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=[1])
+        pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
         try:
             jobs = {}
             for image in new[:count]:

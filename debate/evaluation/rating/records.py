@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from debate.errors import ItemError, StorageError, UsageError
 from debate.evaluation.entries import match_ids
-from debate.exporting import _cell
+from debate.exporting import csv_cell
 from debate.reading.exports import from_cells
 from debate.reading.headers import header_key
 from debate.reading.options import InputOptions
@@ -126,7 +126,7 @@ def write_ratings(ratings: Iterable[Rating], file: Path) -> None:
             if is_csv:
                 writer = csv.writer(opened)
                 writer.writerow(Rating.model_fields)
-                writer.writerows([_cell(value) for _, value in rating] for rating in ratings)
+                writer.writerows([csv_cell(value) for _, value in rating] for rating in ratings)
             else:
                 opened.writelines(rating.model_dump_json() + "\n" for rating in ratings)
     except OSError as error:

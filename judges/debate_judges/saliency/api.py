@@ -65,6 +65,7 @@ def saliency(
 
 
 def _component(run: Run, of: str | None) -> FusionJudge | ReasonWriter:
+    kinds: dict[str, tuple[str, Any]]
     kinds = {"judge": ("fusion", FusionJudge), "explainer": ("writer", ReasonWriter)}
     for section, (name, kind) in kinds.items():
         entry = run.meta["config"].get(section) or {}

@@ -95,7 +95,7 @@ class Labelling:
             [labeller.labels.index(str(example.gold)) for example in split]
             for split in (job.train, job.validation)
         )
-        self._cache = labeller.towers and cache_images(labeller.towers, job, "patches")
+        self._cache = cache_images(labeller.towers, job, "patches") if labeller.towers else None
 
     def start_epoch(self, draw: random.Random) -> list[int]:
         return [len(each.ids) for each in self.train]

@@ -111,7 +111,7 @@ class Trainer:
         self.progress.step += 1
         return total
 
-    def _epoch(self, bar: "tqdm[None]") -> None:
+    def _epoch(self, bar: "tqdm[Any]") -> None:
         done, size, saved = self.progress, self.schedule.batch_size, time.monotonic()
         draw = random.Random(digest([self.job.seed, "epoch", len(done.curves)]))
         lengths = self.objective.start_epoch(draw)
@@ -152,7 +152,8 @@ class Trainer:
         save_tensors(self._weights() | moments, file, asdict(self.progress))
 
     def _load(self, file: Path) -> Any:
-        weights, moments = self._weights(), self.optimizer.state_dict() | {"state": {}}
+        weights = self._weights()
+        moments: dict[str, Any] = self.optimizer.state_dict() | {"state": {}}
         with safe_open(file, "pt") as stored:
             for name in stored.keys():  # noqa: SIM118
                 if name in weights:

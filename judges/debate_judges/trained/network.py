@@ -119,7 +119,7 @@ class FusedNetwork(nn.Module):
         """The log-probability [items] that the decoder writes each item's target."""
         wanted = padded(targets, IGNORED, self.device)
         logits = self.language(
-            encoder_outputs=BaseModelOutput(states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(states),
             attention_mask=mask,
             decoder_input_ids=self.language.prepare_decoder_input_ids_from_labels(wanted),
             use_cache=False,

@@ -81,7 +81,7 @@ class Reasoner:
         stop_if_abandoned()
         language = self.network.language
         sequences = language.generate(
-            encoder_outputs=BaseModelOutput(states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(states),
             attention_mask=mask,
             generation_config=self.decoding(beams),
         )

@@ -34,7 +34,7 @@ class Reasoning:
         self.train: list[Encoded] = []
         self.targets: list[list[int]] = []
         self._held = reasoner.encode([example.item for example in job.validation])
-        self._cache = reasoner.towers and cache_images(reasoner.towers, job, "patches")
+        self._cache = cache_images(reasoner.towers, job, "patches") if reasoner.towers else None
 
     def start_epoch(self, draw: random.Random) -> list[int]:
         reasoner, examples = self.reasoner, self.job.train

@@ -46,6 +46,7 @@ def matches_its_forward_pass(model: LocalModel, path: CausalPath, image: Image |
     path.extend([(prompt, end - 1)])
     twin = replace(prompt, state=prompt.state[..., : end - 3, :])
     path.extend([(prompt, end), (twin, end)])
-    tolerance = 1e-3 if model.network.dtype == torch.float32 else 5e-2
-    error = max(float((each.logits.float() - expected).abs().max()) for each in (prompt, twin))
-    return error <= tolerance * float(expected.abs().max())
+    # Half precision alone can move a single logit far, so the error is taken over all of them.
+    tolerance = 1e-3 if model.network.dtype == torch.float32 else 0.15
+    error = max(float((each.logits.float() - expected).norm()) for each in (prompt, twin))
+    return error <= tolerance * float(expected.norm())

@@ -4,8 +4,8 @@ probe:
 best:
   name: probe
   encoders: [google/siglip-base-patch16-224, google/siglip2-base-patch16-224]
-  neighbours: 30
-  validation_weight: 10
+  neighbours: 0
+  validation_weight: 25
 fusion: &fusion
   name: fusion
   training: {epochs: 2, batch_size: 16, dropout: false, train_embeddings: false}

@@ -34,6 +34,9 @@ bench: install
 	missed=0; \
 	.venv/peers/bin/python -m benchmarks.client_cpu || missed=1; \
 	$(BIN)/python -m benchmarks.scale || missed=1; \
+	$(BIN)/python -m benchmarks.page || missed=1; \
+	$(BIN)/python -m benchmarks.serve overload || missed=1; \
+	$(BIN)/python -m benchmarks.serve throughput $(INPUT) || missed=1; \
 	$(BIN)/python -m benchmarks.embedded $(INPUT) || missed=1; \
 	exit $$missed
 

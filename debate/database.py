@@ -79,6 +79,8 @@ class Database:
         self.execute("PRAGMA journal_mode = WAL")
         # In WAL mode, a commit then survives a killed process without waiting for the disk.
         self.execute("PRAGMA synchronous = NORMAL")
+        # Keys are hashes, so in a large run frequent checkpoints would each rewrite many pages.
+        self.execute("PRAGMA wal_autocheckpoint = 8000")
         if version < len(MIGRATIONS):
             with self.transaction():
                 for migration in MIGRATIONS[self.value("PRAGMA user_version") :]:

@@ -14,7 +14,6 @@ are at 95%. The exit status is 1 if triage errs beyond a limit in either queue.
 
 import argparse
 import asyncio
-import gzip
 import json
 import random
 import sys
@@ -29,8 +28,10 @@ from tabulate import tabulate
 
 import debate
 from debate.pipeline import process_all
-from debate.runner import for_each, join_run, prepare
+from debate.runner import join_run, prepare
 from debate.runs import gold_label
+from debate.scheduling import for_each
+from debate.training.debates import read_debates, with_debates
 
 DEBATES = Path(__file__).parent / "results" / "harm-c" / "debates" / "test.jsonl.gz"
 TASK = debate.load_task("harmful-meme")
@@ -39,14 +40,6 @@ HARMFUL_SHARE = 0.02
 AIMED_COVERAGE = 0.5
 BATCHES = 4
 TAILS = (0.025, 0.975)
-
-
-def with_debates(rows, file):
-    with gzip.open(file, "rt") as lines:
-        stored = {entry["id"]: entry for entry in map(json.loads, lines)}
-    if missing := [row.id for row in rows if row.id not in stored]:
-        sys.exit(f"{file} has no debate for {len(missing)} memes, such as {missing[0]}.")
-    return [debate.Row.model_validate(row.model_dump() | stored[row.id]) for row in rows]
 
 
 def is_harmful(row):
@@ -152,7 +145,11 @@ def table(systems):
 async def measure(arguments, scratch):
     annotations = arguments.harm_c / "annotations"
     memes = list(debate.read_rows(annotations / "test.jsonl"))
-    rows = with_debates(memes, arguments.debates)
+    rows = with_debates(memes, read_debates([arguments.debates], TASK))
+    if missing := [row.id for row in rows if row.turns is None]:
+        sys.exit(
+            f"{arguments.debates} has no debate for {len(missing)} memes, such as {missing[0]}."
+        )
     common = {"task": TASK, "plugins": arguments.plugin, "seed": arguments.seed}
     triage = {
         "judge": {"name": arguments.judge, "checkpoint": arguments.checkpoint},

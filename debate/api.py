@@ -16,8 +16,7 @@ from debate.config import (
     load_config,
     read_config,
 )
-from debate.earlier import stored_debates as stored_debates
-from debate.earlier import stored_results
+from debate.earlier import stored_debates, stored_results
 from debate.errors import UsageError
 from debate.estimating import Estimate, estimate_rows
 from debate.explaining import labelled_rows
@@ -26,7 +25,7 @@ from debate.reading.folders import is_picture, walk_files
 from debate.reading.rows import Source, read_rows
 from debate.registry import lookup
 from debate.runner import run_rows
-from debate.runs import Run
+from debate.runs import Run, as_run
 from debate.sync import blocking
 from debate.text import printable
 
@@ -94,10 +93,8 @@ async def aexplain(
 
     A run or an export keeps its verdicts. Other rows keep their labels, or else count as flagged.
     """
-    run = source if isinstance(source, Run) else None
+    run = as_run(source)
     source = source.path if isinstance(source, Run) else source
-    if run is None and isinstance(source, str | Path) and Run.is_at(Path(source)):
-        run = Run(source)
     folder = Path(out or f"{default_folder(source)}-explained")
     settings: dict[str, Any] = {"limit": limit, "cache": cache and Path(cache)}
     settings["progress"] = progress

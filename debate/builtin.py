@@ -14,7 +14,7 @@ PROTOCOLS = (
     "moderated",
     "society",
 )
-COMMANDS = ("demo", "init", "run", "judge", "explain", "export", "plugins")
+COMMANDS = ("demo", "init", "run", "judge", "explain", "train", "export", "plugins")
 
 
 @hookimpl

@@ -197,7 +197,7 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
         protocol=protocol,
         judge=judge,
         enrichers=enrichers,
-        input=_rooted(sections.input, folder),
+        input=rooted(sections.input, folder),
         seed=sections.seed,
         budget=sections.budget,
         judge_each_round=sections.judge_each_round,
@@ -218,7 +218,7 @@ def _triage(entries: list[Any], folder: Path) -> tuple[Triage, ...]:
     where = "triage.{}" if len(entries) > 1 else "triage"
     built = (validate(Triage, entry, where.format(n)) for n, entry in enumerate(entries))
     return tuple(
-        each.model_copy(update={"input": each.input and _rooted(each.input, folder)})
+        each.model_copy(update={"input": each.input and rooted(each.input, folder)})
         for each in built
     )
 
@@ -231,7 +231,7 @@ def _explainer(given: Any) -> Debater:
     return explainer
 
 
-def _rooted(options: InputOptions, folder: Path) -> InputOptions:
+def rooted(options: InputOptions, folder: Path) -> InputOptions:
     root = options.image_root
     return options.model_copy(update={"image_root": root and folder / root.expanduser()})
 

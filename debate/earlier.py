@@ -76,14 +76,12 @@ def stored_debates(run: Run) -> Iterator[Row]:
 
 
 def _enriched(run: Run, row: Row, results: dict[str, Result]) -> Row:
-    added: dict[str, Any] = {"context": dict(row.context)}
     for result in results.values():
-        added["context"] |= result.context
-        if result.text is not None:
-            added["text"] = result.text
-    if row.image and not Path(row.image).is_file():
-        added["problem"] = (
-            f"There is no image at {row.image}. If it has moved, repeat the `debate run` that "
-            f"made {run.path}, which then makes no new call."
-        )
-    return row.model_copy(update=added)
+        row = row.enriched(result)
+    if not row.image or Path(row.image).is_file():
+        return row
+    problem = (
+        f"There is no image at {row.image}. If it has moved, repeat the `debate run` that "
+        f"made {run.path}, which then makes no new call."
+    )
+    return row.model_copy(update={"problem": problem})

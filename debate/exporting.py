@@ -24,26 +24,37 @@ def export(
 ) -> None:
     """Write every row, in input order. The format is JSONL, unless the file is named `.csv`."""
     run = Run(run)
-    if format not in (None, "jsonl", "csv"):
-        raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
+    check_format(format)
     if isinstance(file, str | Path):
         _check_destination(Path(file), format)
+    write_rows(run, file, format)
+
+
+def check_format(format: str | None) -> None:
+    if format not in (None, "jsonl", "csv"):
+        raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
+
+
+def write_rows(
+    rows: Run | list[dict[str, Any]], file: TextIO | str | Path, format: str | None
+) -> None:
+    if isinstance(file, str | Path):
         format = format or ("csv" if Path(file).suffix.lower() == ".csv" else "jsonl")
         # Excel reads UTF-8 only after a byte order mark.
         encoding = "utf-8-sig" if format == "csv" else "utf-8"
         try:
             with Path(file).open("w", encoding=encoding, newline="") as opened:
-                export(run, opened, format)
+                write_rows(rows, opened, format)
         except OSError as error:
             raise StorageError(f"{file} can't be written: {error.strerror}.") from error
     elif format == "csv":
-        columns = list({column: None for row in run for column in row})
+        columns = list({column: None for row in rows for column in row})
         writer = csv.writer(file)
         writer.writerow(map(csv_cell, columns))
-        writer.writerows([csv_cell(row.get(column)) for column in columns] for row in run)
+        writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
     else:
         # ASCII is safe in any terminal and any locale.
-        file.writelines(json.dumps(row) + "\n" for row in run)
+        file.writelines(json.dumps(row) + "\n" for row in rows)
 
 
 def _check_destination(file: Path, format: str | None) -> None:

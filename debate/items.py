@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -78,6 +78,11 @@ class Row(BaseModel):
     """What an export says that its run decided. It is for scoring, and is never stored."""
     task: str | None = Field(default=None, exclude=True)
     """The name of the task that `verdict` answers."""
+
+    def enriched(self, result: Result) -> Self:
+        """The row with the text and context that its run's enrichers gave it."""
+        text = self.text if result.text is None else result.text
+        return self.model_copy(update={"text": text, "context": self.context | result.context})
 
     def values(self, names: Iterable[str], *, keep_empty: bool = False) -> dict[str, str]:
         """Some of the other columns as text for a model to read. Gold ones are refused."""

@@ -18,7 +18,7 @@ from debate.preflight import check_rows
 from debate.progress import progress_bar
 from debate.replaying import check_by_replay
 from debate.runs import Run, Summary
-from debate.scheduling import for_each as for_each
+from debate.scheduling import for_each
 from debate.session import Session, open_session
 from debate.store import Store, open_store
 from debate.task import Task

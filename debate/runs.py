@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from debate.calls import Reply, Request, Usage
-from debate.database import RUN_FILE, Database
+from debate.database import RUN_FILE, reading
 from debate.errors import UsageError, suggest
 from debate.items import Item, Row
 from debate.task import Task, sole_task
@@ -141,8 +140,15 @@ class Run:
         return [(Request.model_validate_json(q), Reply.model_validate_json(a)) for q, a in found]
 
     def _query(self, sql: str, *parameters: object) -> Iterator[Any]:
-        with closing(Database(self.path / RUN_FILE, write=False)) as database:
+        with reading(self.path) as database:
             yield from database.stream(sql, parameters)
+
+
+def as_run(source: object) -> Run | None:
+    """The run that a source is or names, if any."""
+    if isinstance(source, str | Path):
+        return Run(source) if Run.is_at(Path(source)) else None
+    return source if isinstance(source, Run) else None
 
 
 def gold_label(task: Task, row: Row) -> str | None:

@@ -25,7 +25,7 @@ LOCK_FILE = "run.lock"
 
 
 @contextmanager
-def open_store(folder: Path | None, tasks: str | Sequence[str]) -> Iterator["Store"]:
+def open_store(folder: Path | None, tasks: Sequence[str]) -> Iterator["Store"]:
     """The run in a folder, for this process alone to write. None gives a scratch run."""
     with ExitStack() as stack:
         if folder is not None:
@@ -33,7 +33,7 @@ def open_store(folder: Path | None, tasks: str | Sequence[str]) -> Iterator["Sto
         database = Database(folder and folder / RUN_FILE, write=True)
         stack.callback(database.close)
         try:
-            yield Store(database, folder or Path(), [tasks] if isinstance(tasks, str) else tasks)
+            yield Store(database, folder or Path(), tasks)
         except BaseException:
             # A command that was refused leaves nothing behind.
             with suppress(StorageError, OSError):
@@ -138,11 +138,7 @@ class Store:
                 # Stored calls stay, since their keys say whether they still apply.
                 sql("DELETE FROM results")
                 sql("DELETE FROM items")
-            values = {"identity": identity, **meta}
-            self.database.execute_many(
-                "INSERT OR REPLACE INTO meta VALUES (?, ?)",
-                [(key, json.dumps(value)) for key, value in values.items()],
-            )
+            self._write_meta(identity, meta)
             answered = self.database.value(_ANSWERED_ROWS)
             sql(
                 "DELETE FROM results WHERE item IN (SELECT id FROM incoming JOIN items USING (id) "
@@ -231,6 +227,12 @@ class Store:
             values += [row.id, task, status, image and image.sha256, stored]
         places = ", ".join(["(?, ?, ?, ?, ?)"] * len(results))
         self.database.execute(f"INSERT OR REPLACE INTO results VALUES {places}", values)
+
+    def _write_meta(self, identity: dict[str, Any], meta: dict[str, Any]) -> None:
+        self.database.execute_many(
+            "INSERT OR REPLACE INTO meta VALUES (?, ?)",
+            [(key, json.dumps(value)) for key, value in {"identity": identity, **meta}.items()],
+        )
 
     def _rows(self, table: str, condition: str) -> Iterator[Row]:
         """A page at a time, so that results can be written meanwhile."""

@@ -99,6 +99,11 @@ class Verdict(BaseModel):
         """Whether it is undecided only because no probability was high enough."""
         return self.label is None and (self.reason or "").startswith((_TIED, _LEANS))
 
+    @property
+    def preference(self) -> dict[str, float] | None:
+        """Its probabilities, or all of the weight on its label where it has none."""
+        return self.probabilities or ({self.label: 1.0} if self.label else None)
+
     @classmethod
     def from_probabilities(cls, probabilities: dict[str, float], threshold: float = 0) -> Self:
         """Decide for the most probable label, unless it is tied or below the threshold."""

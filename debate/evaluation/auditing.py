@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from debate.api import stored_debates
 from debate.calls import Usage, digest
 from debate.config import Config, ConfigSource, Overrides, build_config, read_config
 from debate.database import Database
+from debate.earlier import stored_debates
 from debate.errors import ItemError, UsageError, suggest
 from debate.evaluation.entries import NothingToScore, checked_rows, match_ids
 from debate.evaluation.findings import (
@@ -35,8 +35,8 @@ from debate.items import Item, Row
 from debate.progress import progress_bar
 from debate.reading.rows import Source
 from debate.reviews import reviewed_labels
-from debate.runner import for_each
 from debate.runs import Run
+from debate.scheduling import for_each
 from debate.session import Session, open_session
 from debate.sync import blocking
 from debate.task import Task

@@ -18,9 +18,9 @@ from debate.evaluation.gold import gold_options
 from debate.evaluation.manifest import read_manifest
 from debate.evaluation.marking import Marked, Marking, mark
 from debate.evaluation.pairing import pair_up
-from debate.evaluation.scoring import load_metrics, measure
 from debate.evaluation.significance import holm, mcnemar, welch
 from debate.evaluation.spelling import TaskSource
+from debate.evaluation.verdicts import load_metrics, measure
 from debate.reading.rows import Source
 from debate.runs import Run
 from debate.sync import blocking

@@ -13,7 +13,7 @@ from debate.errors import ItemError, StorageError, UsageError
 from debate.evaluation.entries import Answer, Entry, System, some
 from debate.items import Row
 from debate.labels import read_label
-from debate.runner import for_each
+from debate.scheduling import for_each
 from debate.session import open_session
 from debate.task import Task
 from debate.transcript import most_probable

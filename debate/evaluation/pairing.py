@@ -1,11 +1,10 @@
 """Lining up several systems item by item, and refusing those that saw different items."""
 
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from itertools import combinations
 from pathlib import PurePath
 
-from debate.database import RUN_FILE, Database
+from debate.database import reading
 from debate.errors import UsageError
 from debate.evaluation.entries import Entry, System, match_ids, some
 
@@ -70,5 +69,5 @@ def _same(one: Entry, one_hash: str | None, other: Entry, other_hash: str | None
 def _image_hashes(system: System) -> dict[str, str | None]:
     if system.run is None:
         return {}
-    with closing(Database(system.run.path / RUN_FILE, write=False)) as database:
+    with reading(system.run.path) as database:
         return dict(database.stream("SELECT item, image_sha256 FROM results"))

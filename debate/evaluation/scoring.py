@@ -13,8 +13,6 @@ from debate.evaluation.hooks import BERTSCORE_MODEL
 from debate.evaluation.marking import Marked, Marking, categories, mark_system
 from debate.evaluation.report import Report as Report
 from debate.evaluation.spelling import TaskSource
-from debate.evaluation.verdicts import load_metrics as load_metrics
-from debate.evaluation.verdicts import measure as measure
 from debate.evaluation.verdicts import verdict_remarks, verdict_scores
 from debate.reading.rows import Source
 from debate.sync import blocking

@@ -25,7 +25,7 @@ from debate.runner import run_rows
 from debate.sync import blocking
 from debate.task import Task
 from debate.text import printable
-from debate.training.debates import read_debates, with_debates
+from debate.training.debates import StoredDebate, read_debates, with_debates
 from debate.training.gathering import gather
 from debate.validation import read_yaml, validate
 
@@ -60,7 +60,9 @@ async def asweep(
     calls = Path(cache) if cache else folder / CACHE_FILE
     stored = [here / file for file in sweep.train.debates] if sweep.train else []
 
-    def trainee(run: PlannedRun) -> Trainee:
+    debates: dict[str, dict[str, StoredDebate]] = {}
+
+    def trainee_of(run: PlannedRun) -> Trainee:
         data = base
         for changes in run.changes:
             data, _ = read_config(data, changes)
@@ -68,16 +70,20 @@ async def asweep(
 
     def rows_for(config: Config) -> Iterable[Row]:
         rows = read_rows(source, config.input, to_debate=True)
-        debates = read_debates(stored, config.task) if stored else {}
-        return with_debates(list(rows), debates) if debates else rows
+        if not stored:
+            return rows
+        if config.task.name not in debates:
+            debates[config.task.name] = read_debates(stored, config.task)
+        return with_debates(list(rows), debates[config.task.name])
 
     gold_rows = None if gold is None else read_gold(gold, gold_options(base, ())[0])
     functions: dict[tuple[str, str, str], object] = {}
     for run in runs:
         with _naming(run):
-            if trainee(run).needs_training and not sweep.train:
+            trainee = trainee_of(run)
+            if trainee.needs_training and not sweep.train:
                 raise UsageError("Its judge has no checkpoint. Add `train: {data: PATH}`.")
-            config = build_config(trainee(run).before_training, paths)
+            config = build_config(trainee.before_training, paths)
             _check_functions_differ(config, functions)
             if gold_rows is None:
                 _check_gold(config.task, islice(read_rows(source, config.input), limit))
@@ -98,9 +104,10 @@ async def asweep(
         if progress:
             print(printable(f"Run {number} of {len(runs)}: {run.member.name}"), file=sys.stderr)
         with _naming(run, some_ran=number > 1):
-            data, own = trainee(run).data, folder / run.member.folder
-            if sweep.train and trainee(run).needs_training:
-                data = await trainee(run).trained(sweep.train, here, own, calls, progress)
+            trainee = trainee_of(run)
+            data, own = trainee.data, folder / run.member.folder
+            if sweep.train and trainee.needs_training:
+                data = await trainee.trained(sweep.train, here, own, calls, progress)
             config = build_config(data, paths)
             done = await run_rows(
                 rows_for(config), config, own, limit=limit, cache=calls, progress=progress

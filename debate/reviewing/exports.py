@@ -1,14 +1,12 @@
 """What people said about a run, as rows for `eval`, `train` and `rate`."""
 
-import csv
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from debate.database import reading
 from debate.errors import StorageError, UsageError, suggest
-from debate.exporting import csv_cell
+from debate.exporting import check_format, write_rows
 from debate.reviewing.study import study_answers
 from debate.reviews import read_reviews, select_reviews
 from debate.runs import Run
@@ -82,39 +80,27 @@ def export_reviews(
     format: Literal["jsonl", "csv"] | None = None,
 ) -> None:
     """Write `review_rows`. The format is JSONL, unless the file is named `.csv`."""
-    if format not in (None, "jsonl", "csv"):
-        raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
+    check_format(format)
     if not (rows := review_rows(run, what)):
         command = f"debate view {Run(run).path}" + " --blind" * (what in ("study", "ratings"))
         raise UsageError(f"There is nothing to export as {what} yet. Start with: {command}")
-    if not isinstance(file, str | Path):
-        _write(rows, file, format)
-        return
-    path = Path(file)
+    if isinstance(file, str | Path):
+        _check_destination(Path(file), format, rows)
+    write_rows(rows, file, format)
+
+
+def _check_destination(path: Path, format: str | None, rows: Rows) -> None:
     if format is None and path.suffix.lower() not in (".jsonl", ".json", ".csv", ""):
         raise UsageError(f"Export can't write {path.suffix}. Name the file .csv or .jsonl.")
-    format = format or ("csv" if path.suffix.lower() == ".csv" else "jsonl")
     try:
-        if path.is_file() and path.stat().st_size and not _starts_alike(path, rows):
-            raise UsageError(
-                f"{path} exists and is not such an export, so it is not replaced. "
-                "Move it away, or choose another name."
-            )
-        # Excel reads UTF-8 only after a byte order mark.
-        with path.open("w", encoding="utf-8-sig" if format == "csv" else "utf-8", newline="") as to:
-            _write(rows, to, format)
+        is_other = path.is_file() and path.stat().st_size and not _starts_alike(path, rows)
     except OSError as error:
         raise StorageError(f"{path} can't be written: {error.strerror}.") from error
-
-
-def _write(rows: Rows, file: TextIO, format: str | None) -> None:
-    if format != "csv":
-        file.writelines(json.dumps(row) + "\n" for row in rows)
-        return
-    columns = list({column: None for row in rows for column in row})
-    writer = csv.writer(file)
-    writer.writerow(map(csv_cell, columns))
-    writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
+    if is_other:
+        raise UsageError(
+            f"{path} exists and is not such an export, so it is not replaced. "
+            "Move it away, or choose another name."
+        )
 
 
 def _starts_alike(path: Path, rows: Rows) -> bool:

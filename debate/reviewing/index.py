@@ -69,7 +69,7 @@ class Index:
             if (now.meta, other_now.meta) != (self._marks.meta, self._other_marks.meta):
                 self._rebuild()
             elif (now, other_now) != (self._marks, self._other_marks):
-                self._load(f"{{}} {_AMONG}", [json.dumps(self._changed(now))])
+                self._load(f"{{}} {_AMONG}", [json.dumps(self._changed())])
         self._marks, self._other_marks = now, other_now
 
     def close(self) -> None:
@@ -86,13 +86,12 @@ class Index:
         for order in ("by_doubt", "by_chance"):
             self.database.execute(f"CREATE INDEX temp.entries_{order} ON entries ({order})")
 
-    def _changed(self, now: _Marks) -> list[str]:
+    def _changed(self) -> list[str]:
         sql, since = self.database.execute, self._marks
         found = sql("SELECT id FROM items WHERE rowid > ?", [since.items])
         results = "SELECT item FROM results WHERE rowid > ?"
         found += sql(results, [since.results])
-        if now.reviews:
-            found += sql("SELECT item FROM reviews WHERE rowid > ?", [since.reviews])
+        found += sql("SELECT item FROM reviews WHERE rowid > ?", [since.reviews])
         if self._other is not None:
             found += self._other.execute(results, [self._other_marks.results])
         return list({id for (id,) in found})

@@ -1,6 +1,5 @@
 """A run that has no input file, and grows by one item at a time."""
 
-import json
 from typing import Any
 
 from debate.items import Row
@@ -22,10 +21,7 @@ class ServedStore(Store):
         with self.database.transaction():
             if stored := self._identity_of_results():
                 self._check_same_run(stored, identity)
-            self.database.execute_many(
-                "INSERT OR REPLACE INTO meta VALUES (?, ?)",
-                [(key, json.dumps(value)) for key, value in {"identity": identity, **meta}.items()],
-            )
+            self._write_meta(identity, meta)
 
     def add(self, row: Row) -> None:
         self.database.execute(

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from debate.errors import UsageError
 from debate.evaluation.entries import match_ids
 from debate.items import Row
-from debate.runs import Run
+from debate.runs import Run, as_run
 from debate.task import Task
-from debate.training.gathering import as_run, run_rows_of
+from debate.training.gathering import run_rows_of
 from debate.transcript import Turn
 
 MAX_LINE_BYTES = 2**24

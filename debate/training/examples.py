@@ -29,8 +29,7 @@ class _Witness(Judge):
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         probabilities = case.stored_probabilities
         if self.ranker and not probabilities:
-            verdict = await self.ranker.decide(case, transcript)
-            probabilities = verdict.probabilities or ({verdict.label: 1} if verdict.label else None)
+            probabilities = (await self.ranker.decide(case, transcript)).preference
         self._seen[case.item.id] = Example(
             item=case.item, turns=transcript, probabilities=probabilities
         )

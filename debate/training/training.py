@@ -13,19 +13,19 @@ from debate.agents import Judge
 from debate.batcher import Batcher
 from debate.calls import digest
 from debate.component import config_folder, describe
-from debate.config import DEFAULT_PRESET, ConfigSource, Overrides, Sections, read_config
+from debate.config import DEFAULT_PRESET, ConfigSource, Overrides, Sections, read_config, rooted
 from debate.errors import StorageError, UsageError
 from debate.items import Example
 from debate.plugin_files import load_plugin_file
 from debate.registry import lookup
-from debate.runs import Run
+from debate.runs import Run, as_run
 from debate.sync import blocking
 from debate.task import Task, load_tasks
 from debate.training.checkpoint import CHECKPOINT_FILE, Checkpoint, Learned, example_key
 from debate.training.choosing import choose, untrained
 from debate.training.debates import read_debates, with_debates
 from debate.training.examples import as_examples, labelled
-from debate.training.gathering import Data, as_run, gather
+from debate.training.gathering import Data, gather
 from debate.training.splits import cut_validation, overlap_notes
 from debate.training.trainable import Trainable, TrainingJob
 from debate.validation import read_yaml, validate
@@ -66,8 +66,7 @@ async def atrain(
     named = entry.get("checkpoint") and folder / Path(entry["checkpoint"]).expanduser()
     target = Path(out or named or Path("checkpoints") / options["name"])
     shared = Path(features or target.parent / "features")
-    root = sections.input.image_root
-    reading = sections.input.model_copy(update={"image_root": root and folder / root.expanduser()})
+    reading = rooted(sections.input, folder)
     debates = [debates] if isinstance(debates, str | Path | Run) else debates
     kept_apart = read_debates(debates, task)
     notes: list[str] = []

@@ -90,8 +90,7 @@ class FusionJudge(TrainedJudge):
         if example.probabilities or not (self.needs_verdicts and self.ranker and transcript):
             return example
         verdict = await self.ranker.decide(case, transcript)
-        ranks = verdict.probabilities or ({verdict.label: 1} if verdict.label else None)
-        return example.model_copy(update={"probabilities": ranks})
+        return example.model_copy(update={"probabilities": verdict.preference})
 
     def fit(self, job: TrainingJob) -> Learned:
         with needs_extra("local"):

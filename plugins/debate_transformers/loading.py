@@ -60,11 +60,16 @@ def find_checkpoint(options: ModelOptions) -> Checkpoint:
         config = transformers.AutoConfig.from_pretrained(
             source, revision=revision, trust_remote_code=False
         )
-        best = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        device = torch.device(options.device or ("cpu" if options.device_map == "cpu" else best))
+        device = best_device(options.device or ("cpu" if options.device_map == "cpu" else None))
     dtype = options.dtype or ("float32" if device.type == "cpu" else "auto")
     halve_vision = not options.dtype and has_fast_bfloat16(device)
     return Checkpoint(source, revision, config, device, dtype, halve_vision)
+
+
+def best_device(name: str | None) -> torch.device:
+    return torch.device(
+        name or torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    )
 
 
 def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:

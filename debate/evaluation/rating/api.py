@@ -27,7 +27,7 @@ from debate.evaluation.spelling import with_one_task
 from debate.items import Row
 from debate.progress import progress_bar
 from debate.reading.rows import Source, read_rows
-from debate.runner import for_each
+from debate.scheduling import for_each
 from debate.session import open_session
 from debate.sync import blocking
 

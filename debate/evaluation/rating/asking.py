@@ -13,6 +13,7 @@ from debate.evaluation.rating.records import MODEL_MARK, Rating
 from debate.evaluation.rating.replies import SCALE, read_score
 from debate.evaluation.rating.sources import Writer
 from debate.items import Row
+from debate.pipeline import enrich
 from debate.session import Session
 from debate.templates import quote
 
@@ -84,9 +85,7 @@ class Rater:
 
     async def _present(self, row: Row) -> tuple[Case, Message]:
         config = self.session.config
-        case = self.session.case(row)
-        for enricher in config.enrichers:
-            case = case.about(await enricher.enrich(case))
+        case = await enrich(self.session, self.session.case(row))
         item = case.present(self.backend, image=getattr(config.judge, "image", True))
         self.unseen += bool(row.image) and not item.image and "caption" not in case.item.context
         return case, item

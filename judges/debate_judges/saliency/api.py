@@ -86,11 +86,12 @@ def _with_output(run: Run, ids: Collection[str], is_judge: bool) -> Iterator[tup
 
 
 def _example(row: Row, result: Result, evidence: tuple[str, ...]) -> Example:
+    row = row.enriched(result)
     item = Item(
         id=row.id,
-        text=row.text if result.text is None else result.text,
+        text=row.text,
         image=Image.from_path(row.image) if row.image else None,
-        context=row.context | result.context,
+        context=row.context,
         evidence=row.values(evidence),
     )
     return Example(item=item, turns=Transcript(result.turns or ()).visible_to(JUDGE))

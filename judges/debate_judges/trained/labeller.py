@@ -64,15 +64,12 @@ class Labeller:
         targets = [self.spellings[label] for label in gold]
         return -network.likelihoods(network.encode(inputs), inputs.mask, targets)
 
-    def inputs(self, encoded: Sequence[Encoded], patches: Patches, numbers: list[int]) -> Inputs:
-        return self.network.inputs([encoded[n].ids for n in numbers], [*map(patches, numbers)])
-
     @torch.no_grad()
     def all_logits(self, encoded: Sequence[Encoded], patches: Patches) -> Tensor:
         logits = torch.empty(len(encoded), len(self.labels))
         for group in self.network.passes([len(e.ids) for e in encoded], range(len(encoded))):
             stop_if_abandoned()
-            logits[group] = self.logits(self.inputs(encoded, patches, group)).cpu()
+            logits[group] = self.logits(self.network.batch(encoded, patches, group)).cpu()
         return logits
 
     def predict(self, examples: Sequence[Example]) -> list[dict[str, float] | Exception]:
@@ -101,7 +98,9 @@ class Labelling:
         return [len(each.ids) for each in self.train]
 
     def losses(self, numbers: list[int]) -> Tensor:
-        inputs = self.labeller.inputs(self.train, patches_of(self._cache, self.job.train), numbers)
+        inputs = self.labeller.network.batch(
+            self.train, patches_of(self._cache, self.job.train), numbers
+        )
         return self.labeller.losses(inputs, [self.gold[number] for number in numbers])
 
     def validate(self) -> dict[str, float]:

@@ -16,10 +16,10 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.modeling_outputs import BaseModelOutput
 
 from debate_judges.trained.cross_attention import ImageFusion
-from debate_judges.trained.encoding import IGNORED, padded
+from debate_judges.trained.encoding import IGNORED, Encoded, padded
 from debate_judges.trained.files import save_tensors, writing
-from debate_judges.trained.pretrained import best_device
-from debate_transformers.loading import loading, quiet
+from debate_judges.trained.sight import Patches
+from debate_transformers.loading import best_device, loading, quiet
 from debate_transformers.local_model import TOKENS_A_PASS, by_length
 
 LANGUAGE_FOLDER = "language"
@@ -103,6 +103,9 @@ class FusedNetwork(nn.Module):
             blank = torch.zeros_like(seen[0])
             stacked = torch.stack([blank if each is None else each for each in patches or ()])
         return Inputs(padded(rows, self.tokenizer.pad_token_id, self.device), mask, stacked)
+
+    def batch(self, encoded: Sequence[Encoded], patches: Patches, numbers: list[int]) -> Inputs:
+        return self.inputs([encoded[n].ids for n in numbers], [patches(n) for n in numbers])
 
     def classify(self, inputs: Inputs) -> Tensor:
         """An encoder-only model's logits [items, labels]."""

@@ -1,7 +1,6 @@
 """Loading a pretrained model by name or folder, and choosing how it computes."""
 
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,19 +11,12 @@ from debate_transformers.packing import has_fast_bfloat16
 
 
 def find(model: str, revision: str | None = None, device: str | None = None) -> Checkpoint:
-    on_hub = not Path(model).expanduser().is_dir()
-    return find_checkpoint(
-        ModelOptions(model=model, revision=revision if on_hub else None, device=device)
-    )
+    return find_checkpoint(ModelOptions(model=model, revision=revision, device=device))
 
 
 def load(source: Checkpoint, auto_class: Any, **settings: Any) -> Any:
     with loading(source.source):
         return source.load(auto_class, **settings)
-
-
-def best_device(name: str | None) -> torch.device:
-    return torch.device(name or torch.accelerator.current_accelerator(True) or "cpu")
 
 
 def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager[Any]:

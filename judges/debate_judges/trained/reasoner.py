@@ -70,7 +70,7 @@ class Reasoner:
         written: dict[int, Reason] = {}
         for start in range(0, len(order), ITEMS_A_SEARCH):
             group = order[start : start + ITEMS_A_SEARCH]
-            inputs = self.network.inputs([encoded[n].ids for n in group], [*map(patches, group)])
+            inputs = self.network.batch(encoded, patches, group)
             states = self.network.encode(inputs)
             searches = [self._search(states, inputs.mask, width) for width in sorted({1, beams})]
             for number, *found in zip(group, *searches, strict=True):

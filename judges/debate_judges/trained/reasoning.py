@@ -48,7 +48,7 @@ class Reasoning:
 
     def losses(self, numbers: list[int]) -> Tensor:
         network, patches = self.reasoner.network, patches_of(self._cache, self.job.train)
-        inputs = network.inputs([self.train[n].ids for n in numbers], [*map(patches, numbers)])
+        inputs = network.batch(self.train, patches, numbers)
         targets = [self.targets[number] for number in numbers]
         lengths = torch.tensor([len(target) for target in targets], device=network.device)
         return -network.likelihoods(network.encode(inputs), inputs.mask, targets) / lengths

@@ -13,8 +13,8 @@ import debate
 from debate.evaluation.bootstrap import draw_counts, interval, resample
 from debate.evaluation.findings import Judged, calibration, label_bias
 from debate.evaluation.metric import Predictions
-from debate.evaluation.scoring import load_metrics
 from debate.evaluation.significance import holm, mcnemar, paired_interval
+from debate.evaluation.verdicts import load_metrics
 
 QUICK = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 class PatchAttention(nn.Module):
     """One head, whose output starts at zero so that training starts from the plain model.
 
-    T5's states grow a hundredfold with depth. W_Q is `query / scale` and W_O is `output * scale`,
+    T5's states grow severalfold with depth. W_Q is `query / scale` and W_O is `output * scale`,
     so that one learning rate suits every layer.
     """
 

@@ -1,0 +1,1 @@
+"""Replicas of local models on a Ray cluster."""

@@ -1,9 +1,11 @@
 """What can go wrong, sorted by what the runner does about it."""
 
 import difflib
+import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 MAX_FRAMES = 3
@@ -89,6 +91,12 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise UsageError(
-            f"The package '{error.name}' is missing. "
-            f'Install it with: pip install "debate-toolkit[{extra}]"'
+            f"The package '{error.name}' is missing. Install it with: {_install_command(extra)}"
         ) from error
+
+
+def _install_command(extra: str) -> str:
+    """For this very Python. Any other would look for the toolkit on PyPI, where it is not."""
+    install = f'pip install "debate-toolkit[{extra}]"'
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f"{python} -m {install}" if find_spec("pip") else f"uv {install} --python {python}"

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from debate import Reply, Request, stop_if_abandoned
-from debate_transformers.local_model import LocalModel, by_length
+from debate_transformers.local_model import LocalModel
+from debate_transformers.passes import by_length
 from debate_transformers.prefixes import Keys, PrefixCache, common_length
 from debate_transformers.scoring import scored_reply, stems
 from debate_transformers.state_batch import StateBatch
@@ -77,7 +78,8 @@ class CausalPath:
 
     def extend(self, targets: list[tuple[Prompt, int]], keep: int = 1) -> None:
         """Read each prompt up to a position, keeping the logits of its last `keep` tokens."""
-        for group in by_length([(end - prompt.read, (prompt, end)) for prompt, end in targets]):
+        unread = [(end - prompt.read, (prompt, end)) for prompt, end in targets]
+        for group in by_length(unread, self._blank.device):
             stop_if_abandoned()
             tokens = [prompt.ids[prompt.read : end] for prompt, end in group]
             images = [
@@ -127,7 +129,7 @@ class CausalPath:
 
     def _score(self, prompts: list[Prompt]) -> Iterator[tuple[Prompt, Reply]]:
         # In slices, since every stem holds a copy of its prompt's state.
-        for group in by_length([(len(prompt.ids) // 2, prompt) for prompt in prompts]):
+        for group in by_length([(len(p.ids) // 2, p) for p in prompts], self._blank.device):
             spellings = {p: self._model.prompter.choices(p.request) for p in group}
             branches = {
                 p: {stem: replace(p, ids=[*p.ids, *stem]) for stem in stems(spellings[p])}

@@ -15,6 +15,7 @@ from debate_transformers.fitness import blank_state, matches_its_forward_pass
 from debate_transformers.loading import Checkpoint, load_model, load_processor
 from debate_transformers.local_model import LocalModel
 from debate_transformers.options import ModelOptions
+from debate_transformers.passes import attention_for_any_shape
 from debate_transformers.plain_path import answer_plainly
 from debate_transformers.seq2seq_path import Seq2SeqPath
 
@@ -57,7 +58,7 @@ class Engine:
         _ = self.model
         started = time.perf_counter()
         try:
-            with torch.inference_mode():
+            with torch.inference_mode(), attention_for_any_shape():
                 replies = self._answer(requests)
         except RuntimeError as error:
             if _out_of_memory(error):

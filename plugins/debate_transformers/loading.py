@@ -17,6 +17,9 @@ from debate import ServiceError, digest
 from debate_transformers.options import ModelOptions
 from debate_transformers.packing import has_fast_bfloat16
 
+# On a GPU, transformers would otherwise download and run compiled kernels, and fail offline.
+NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -79,7 +82,7 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:
     elif checkpoint.config.is_encoder_decoder:
         auto_class = transformers.AutoModelForSeq2SeqLM
     with loading(options.model):
-        settings = {
+        settings = NO_HUB_KERNELS | {
             "dtype": checkpoint.dtype,
             "device_map": options.device_map or checkpoint.device,
         }

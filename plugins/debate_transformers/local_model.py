@@ -1,18 +1,13 @@
 """A loaded model, with what every path needs to know about it."""
 
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from debate import ItemError, Request
 from debate_transformers.prompting import Prompter
 from debate_transformers.writing import Style, Writer
 
-T = TypeVar("T")
-
 # For models with relative positions, whose attention still grows with the square of the length.
 CONTEXT_WITHOUT_LIMIT = 4096
-TOKENS_A_PASS = 1536
-MAX_PADDING = 0.1
 
 
 class LocalModel:
@@ -50,20 +45,3 @@ class LocalModel:
         # An encoder's input is no part of the decoder's sequence.
         own = [] if self.encoder_decoder else prompt
         return Writer(request, own, self.style, self.style.context - len(own))
-
-
-def by_length(rows: list[tuple[int, T]], most_tokens: int = TOKENS_A_PASS) -> Iterator[list[T]]:
-    """Groups for one forward pass each: of a bounded size, and with little padding."""
-    group: list[T] = []
-    tokens = 0
-    for length, row in sorted(rows, key=lambda pair: pair[0]):
-        padded = length * (len(group) + 1)
-        # Some padding is cheaper than another pass over the weights.
-        wasteful = padded - tokens - length > max(48, MAX_PADDING * padded)
-        if group and (padded > most_tokens or wasteful):
-            yield group
-            group, tokens = [], 0
-        group.append(row)
-        tokens += length
-    if group:
-        yield group

@@ -1,6 +1,6 @@
 """Attention states of recent sequences, for later prompts that start the same way."""
 
-from dataclasses import dataclass
+from bisect import bisect, insort
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,34 +18,42 @@ def common_length(left: Keys, right: Keys) -> int:
     return int(differing[0]) if len(differing) else length
 
 
-@dataclass(eq=False)
-class _Entry:
-    keys: Keys
-    state: Tensor
-
-
 class PrefixCache:
     """Keeps the newest sequences that fit. A state is [layers, 2, heads, tokens, width]."""
 
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
-        self._entries: list[_Entry] = []
+        self._states: dict[bytes, Tensor] = {}
+        """By their keys' bytes, oldest first."""
+        self._sorted: list[bytes] = []
+        self._size = 0
 
     def longest(self, keys: Keys) -> Tensor | None:
         """The state of the longest known start of these keys."""
-        lengths = [common_length(entry.keys, keys) for entry in self._entries]
-        if not (length := max(lengths, default=0)):
-            return None
-        return self._entries[lengths.index(length)].state[..., :length, :]
+        # In sorted order, nothing shares more with a sequence than one of its neighbours does.
+        place = bisect(self._sorted, keys.tobytes())
+        near = self._sorted[max(place - 1, 0) : place + 1]
+        lengths = [(common_length(np.frombuffer(known, np.int64), keys), known) for known in near]
+        length, known = max(lengths, default=(0, b""))
+        return self._states[known][..., :length, :] if length else None
 
     def add(self, keys: Keys, state: Tensor) -> None:
+        name = keys.tobytes()
         # A sequence that this one continues has nothing more to offer.
-        self._entries = [e for e in self._entries if common_length(e.keys, keys) < len(e.keys)]
-        self._entries.append(_Entry(keys, state))
+        for known in [known for known in self._states if name.startswith(known)]:
+            self._forget(known)
+        self._states[name] = state
+        insort(self._sorted, name)
+        self._size += state.nbytes
         self.make_room(0)
 
     def make_room(self, room: int) -> None:
         """Forget the oldest sequences until this many bytes of the limit are free."""
-        size = sum(entry.state.nbytes for entry in self._entries)
-        while self._entries and (size + room > self.max_bytes or len(self._entries) > MAX_ENTRIES):
-            size -= self._entries.pop(0).state.nbytes
+        while self._states and (
+            self._size + room > self.max_bytes or len(self._states) > MAX_ENTRIES
+        ):
+            self._forget(next(iter(self._states)))
+
+    def _forget(self, name: bytes) -> None:
+        self._size -= self._states.pop(name).nbytes
+        self._sorted.remove(name)

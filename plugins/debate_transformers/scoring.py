@@ -19,7 +19,7 @@ def stems(spellings: Spellings) -> list[Tokens]:
 
 def scored_reply(spellings: Spellings, logits: Mapping[Tokens, Tensor], input_tokens: int) -> Reply:
     """`logits` has, for each stem, [len(stem) + 1, vocabulary]: after the prompt and each token."""
-    tables = {stem: table.float().log_softmax(-1) for stem, table in logits.items()}
+    tables = {stem: table.float().log_softmax(-1).cpu() for stem, table in logits.items()}
 
     def chance(tokens: Tokens) -> float:
         table = next(t for stem, t in tables.items() if stem[: len(tokens) - 1] == tokens[:-1])

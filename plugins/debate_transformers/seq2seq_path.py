@@ -6,7 +6,8 @@ from typing import Any
 import torch
 
 from debate import Reply, Request, stop_if_abandoned
-from debate_transformers.local_model import LocalModel, by_length
+from debate_transformers.local_model import LocalModel
+from debate_transformers.passes import by_length
 from debate_transformers.plain_path import generate
 from debate_transformers.prompting import Tokens
 from debate_transformers.scoring import scored_reply, stems
@@ -27,7 +28,7 @@ class Seq2SeqPath:
         """Each prompt's number with its reply."""
         for choices in {request.choices for request, _ in prompts}:
             alike = [(len(ids), n) for n, (r, ids) in enumerate(prompts) if r.choices == choices]
-            for numbers in by_length(alike):
+            for numbers in by_length(alike, self._model.network.device):
                 stop_if_abandoned()
                 group = [prompts[number] for number in numbers]
                 replies = (self._score if choices else self._write)(group)

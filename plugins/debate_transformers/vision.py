@@ -36,21 +36,26 @@ class Vision:
         return seen
 
     def see_ahead(self, images: Iterable[Image]) -> None:
-        """On a CPU, give each core an image of its own, which beats sharing each among them."""
-        new = list({i.sha256: i for i in images if i.sha256 not in self._seen}.values())
-        cores = torch.get_num_threads()
-        count = min(len(new), MAX_REMEMBERED_IMAGES // 2) // cores * cores
-        if self._model.network.device.type != "cpu" or cores == 1 or not count:
+        """Give each core an image of its own, which beats sharing each among them."""
+        wanted = list({image.sha256: image for image in images}.values())[:MAX_REMEMBERED_IMAGES]
+        # Seeing the known ones again keeps the new ones from pushing them out.
+        new = [i for i in wanted if not (i.sha256 in self._seen and self.see(i))]
+        cores, on_cpu = torch.get_num_threads(), self._model.network.device.type == "cpu"
+        count = len(new) // cores * cores if on_cpu else len(new)
+        if cores == 1 or not count:
             return
+
+        def start(image: Image) -> Any:
+            inputs = self._inputs(image)
+            return self._encode(inputs) if on_cpu else inputs
+
         pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
         try:
-            jobs = {}
-            for image in new[:count]:
+            jobs = {image: pool.submit(copy_context().run, start, image) for image in new[:count]}
+            for image, job in jobs.items():
                 # A damaged image fails its own requests, when `see` meets it.
                 with suppress(ItemError):
-                    jobs[image] = pool.submit(copy_context().run, self._encode, self._inputs(image))
-            for image, job in jobs.items():
-                self._remember(image, job.result())
+                    self._remember(image, job.result() if on_cpu else self._encode(job.result()))
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(cores)

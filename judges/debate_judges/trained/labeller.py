@@ -14,7 +14,7 @@ from debate_judges.trained import calibration
 from debate_judges.trained.encoding import Encoded, encode, loss_note, plain_ids
 from debate_judges.trained.loop import Trainer, forget_progress
 from debate_judges.trained.network import FusedNetwork, Inputs, auto_class, load_network
-from debate_judges.trained.pretrained import find, load
+from debate_judges.trained.pretrained import find, load, load_weights
 from debate_judges.trained.sight import Patches, cache_images, look, patches_of
 from debate_judges.trained.towers import Towers
 
@@ -114,7 +114,7 @@ def new_labeller(judge: "FusionJudge", job: TrainingJob) -> Labeller:
     labels, source = tuple(job.task.labels), find(judge.model, device=judge.device)
     torch.manual_seed(job.seed)
     head = {} if source.config.is_encoder_decoder else {"num_labels": len(labels)}
-    language = load(source, auto_class(source.config), dtype=torch.float32, **head)
+    language = load_weights(source, auto_class(source.config), **head)
     network = FusedNetwork(language.to(source.device), load(source, transformers.AutoTokenizer))
     towers = Towers(judge.vision, device=judge.device) if judge.vision else None
     labeller = Labeller(judge, network, towers, labels)

@@ -20,6 +20,7 @@ from debate_judges.schedule import Schedule
 from debate_judges.trained.files import save_tensors
 from debate_judges.trained.network import FusedNetwork
 from debate_judges.trained.pretrained import mixed_precision
+from debate_transformers.passes import attention_for_any_shape
 
 STATE_FILE = "unfinished.state"
 BEST_FILE = "best.state"
@@ -99,7 +100,8 @@ class Trainer:
         # A seed for each step makes a resumed training equal an unbroken one.
         torch.manual_seed(int(digest([self.job.seed, number])[:15], 16))
         for group in network.passes(lengths, numbers):
-            with mixed_precision(network.device, self.schedule.mixed_precision):
+            halved = mixed_precision(network.device, self.schedule.mixed_precision)
+            with halved, attention_for_any_shape():
                 loss = self.objective.losses(group).sum()
             (loss / len(numbers)).backward()
             total += loss.item()

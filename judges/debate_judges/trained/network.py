@@ -19,13 +19,12 @@ from debate_judges.trained.cross_attention import ImageFusion
 from debate_judges.trained.encoding import IGNORED, Encoded, padded
 from debate_judges.trained.files import save_tensors, writing
 from debate_judges.trained.sight import Patches
-from debate_transformers.loading import best_device, loading, quiet
-from debate_transformers.local_model import TOKENS_A_PASS, by_length
+from debate_transformers.loading import NO_HUB_KERNELS, best_device, loading, quiet
+from debate_transformers.passes import by_length
 
 LANGUAGE_FOLDER = "language"
 DECODER_FOLDER = "decoder-tokenizer"
 FUSION_FILE = "fusion.safetensors"
-TOKENS_A_GPU_PASS = 8192
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,7 @@ class FusedNetwork(nn.Module):
 
     def passes(self, lengths: Sequence[int], numbers: Sequence[int]) -> Iterator[list[int]]:
         """The rows of a batch in groups of similar length, each for one forward pass."""
-        tokens = TOKENS_A_PASS if self.device.type == "cpu" else TOKENS_A_GPU_PASS
-        return by_length([(lengths[number], number) for number in numbers], tokens)
+        return by_length([(lengths[number], number) for number in numbers], self.device)
 
     def inputs(
         self, rows: Sequence[Sequence[int]], patches: Sequence[Tensor | None] | None
@@ -150,7 +148,7 @@ def load_network(folder: Path, device: str | None) -> FusedNetwork:
     with loading(str(folder)):
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         language = auto_class(config).from_pretrained(
-            source, use_safetensors=True, trust_remote_code=False
+            source, use_safetensors=True, trust_remote_code=False, **NO_HUB_KERNELS
         )
         tokenizers = [
             transformers.AutoTokenizer.from_pretrained(each, trust_remote_code=False)

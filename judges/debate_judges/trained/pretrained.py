@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from debate_transformers.loading import Checkpoint, find_checkpoint, loading
+from debate_transformers.loading import NO_HUB_KERNELS, Checkpoint, find_checkpoint, loading
 from debate_transformers.options import ModelOptions
 from debate_transformers.packing import has_fast_bfloat16
 
@@ -17,6 +17,10 @@ def find(model: str, revision: str | None = None, device: str | None = None) -> 
 def load(source: Checkpoint, auto_class: Any, **settings: Any) -> Any:
     with loading(source.source):
         return source.load(auto_class, **settings)
+
+
+def load_weights(source: Checkpoint, auto_class: Any, **settings: Any) -> Any:
+    return load(source, auto_class, dtype=torch.float32, **NO_HUB_KERNELS, **settings)
 
 
 def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager[Any]:

@@ -15,7 +15,7 @@ from debate_judges.trained.files import save_json
 from debate_judges.trained.loop import Trainer, forget_progress
 from debate_judges.trained.network import FusedNetwork
 from debate_judges.trained.precedents import PRECEDENTS_FILE, Precedents
-from debate_judges.trained.pretrained import find, load
+from debate_judges.trained.pretrained import find, load, load_weights
 from debate_judges.trained.reasoner import Reason, Reasoner
 from debate_judges.trained.sight import cache_images, patches_of
 from debate_judges.trained.towers import Towers
@@ -143,15 +143,13 @@ def _pretrained(writer: "ReasonWriter") -> FusedNetwork:
         )
     tokenizer = load(source, transformers.AutoTokenizer)
     if not writer.decoder:
-        language = load(source, transformers.AutoModelForSeq2SeqLM, dtype=torch.float32)
+        language = load_weights(source, transformers.AutoModelForSeq2SeqLM)
         return FusedNetwork(language.to(source.device), tokenizer)
     second = find(writer.decoder)
     second.config.update({"is_decoder": True, "add_cross_attention": True})
     language = transformers.EncoderDecoderModel(
-        encoder=load(source, transformers.AutoModel, dtype=torch.float32),
-        decoder=load(
-            second, transformers.AutoModelForCausalLM, dtype=torch.float32, config=second.config
-        ),
+        encoder=load_weights(source, transformers.AutoModel),
+        decoder=load_weights(second, transformers.AutoModelForCausalLM, config=second.config),
     )
     writing = load(second, transformers.AutoTokenizer)
     end = writing.eos_token_id if writing.sep_token_id is None else writing.sep_token_id

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from debate import Image, UsageError, stop_if_abandoned
-from debate_judges.trained.pretrained import find, load
+from debate_judges.trained.pretrained import find, load, load_weights
 from debate_transformers.packing import can_pack, pack_tower
 
 IMAGES_A_PASS = 8
@@ -33,7 +33,7 @@ class Towers:
 
     @cached_property
     def model(self) -> Any:
-        model = load(self.source, transformers.AutoModel, dtype=torch.float32)
+        model = load_weights(self.source, transformers.AutoModel)
         model.to(self.source.device).eval().requires_grad_(False)
         if can_pack(model):
             for tower in (model.vision_model, model.text_model):

@@ -34,7 +34,8 @@ TEXT_SIZES = {
 
 
 def engine_for(model, **options):
-    backend = TransformersBackend(model=str(model), device="cpu", **{"dtype": "float32"} | options)
+    """On the best device here, so that a machine with a GPU tests that."""
+    backend = TransformersBackend(model=str(model), **{"dtype": "float32"} | options)
     return Engine(find_checkpoint(backend), backend)
 
 

@@ -181,7 +181,7 @@ def test_text_that_the_tokenizer_cannot_hold_is_noted():
 
 
 def test_a_bfloat16_tower_stays_close_and_is_keyed_apart(tiny_llava, images):
-    halved, exact = engine_for(tiny_llava, dtype=None), engine_for(tiny_llava)
+    halved, exact = (engine_for(tiny_llava, device="cpu", dtype=d) for d in (None, "float32"))
     if not halved._checkpoint.halve_vision:
         pytest.skip("This CPU has no native bfloat16.")
     assert halved._checkpoint.precision != exact._checkpoint.precision
@@ -197,3 +197,7 @@ def test_an_odd_image_never_fails_the_rest_of_its_batch(tiny_llava, images, tmp_
     odd, usual = engine_for(tiny_llava)(requests)
     assert isinstance(odd, Reply | ItemError)
     assert usual.output_tokens == 2
+
+
+def test_no_code_comes_from_the_hub(tiny_llava):
+    assert not engine_for(tiny_llava).model.network.use_kernels

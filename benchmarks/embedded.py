@@ -1,6 +1,6 @@
 """`debate run` against a plain fp32 `generate` loop, in one run.
 
-    python -m benchmarks.embedded INPUT [--limit 64] [--one-model]
+    python -m benchmarks.embedded INPUT [--limit 64] [--one-model] [--set KEY=VALUE]
 
 The loop replays each run's own prompts, one at a time, on the same models at the same image size,
 and writes as many tokens for each as the run did. Both sides' times include importing and loading.
@@ -85,7 +85,7 @@ def time_command(
     source: Path, limit: int, folder: Path, settings: list[str]
 ) -> tuple[float, float]:
     """Seconds and peak gigabytes."""
-    command = [Path(sys.executable).with_name("debate"), "run", source.absolute(), "-o", folder]
+    command = [sys.executable, "-m", "debate", "run", source.absolute(), "-o", folder]
     started = time.perf_counter()
     process = subprocess.Popen(
         [*command, "--limit", str(limit), *settings], stdout=subprocess.DEVNULL, cwd=folder.parent
@@ -102,13 +102,15 @@ def main() -> int:
     parser.add_argument("input", type=Path)
     parser.add_argument("--limit", type=int, default=64)
     parser.add_argument("--one-model", action="store_true")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
+    overrides = [word for setting in arguments.set for word in ("--set", setting)]
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         ours = {}
         for name, settings in list(CONFIGS.items())[: 1 + arguments.one_model]:
             ours[name] = time_command(
-                arguments.input, arguments.limit, Path(scratch, name), settings
+                arguments.input, arguments.limit, Path(scratch, name), settings + overrides
             )
             print(f"{name}: {ours[name][0]:.0f} s, {ours[name][1]:.2f} GB", file=sys.stderr)
         loop = PlainLoop()

@@ -35,15 +35,16 @@ REPEATS = 10
 ARGUMENT = "The picture and its words support that. " * 12
 
 
-def model(request):
-    if not request.choices:
-        return f"{debate.digest(request.messages[-1].text)}. {ARGUMENT}"
-    draw = random.Random(request.messages[-1].text)
-    scores = {choice: -4 * draw.random() for choice in request.choices}
-    return debate.Reply(text=max(scores, key=scores.get), scores=scores)
+def make_run(folder: Path, items: int, name: str = "") -> debate.Run:
+    """Another name gives the same items other verdicts."""
 
+    def model(request):
+        if not request.choices:
+            return f"{debate.digest(request.messages[-1].text)}. {ARGUMENT}"
+        draw = random.Random(name + request.messages[-1].text)
+        scores = {choice: -4 * draw.random() for choice in request.choices}
+        return debate.Reply(text=max(scores, key=scores.get), scores=scores)
 
-def make_run(folder: Path, items: int) -> debate.Run:
     memes, draw = list(debate.read_rows(debate_examples()["demo"])), random.Random(0)
     words = " ".join(meme.text for meme in memes).split()
     rows = [

@@ -77,7 +77,8 @@ def plain(harm_c, steps, scratch):
 
     labeller, job = set_up(harm_c, steps, scratch)
     network, judge = labeller.network.train(), labeller.judge
-    tower = transformers.AutoModel.from_pretrained(judge.vision).vision_model.to(network.device)
+    tower = transformers.AutoModel.from_pretrained(judge.vision, use_kernels=False).vision_model
+    tower.to(network.device)
     optimizer = torch.optim.AdamW(network.parameters(), 3e-4)
     started = time.perf_counter()
     for start in range(0, steps * BATCH, PLAIN_PASS):
@@ -103,7 +104,7 @@ def judging_seconds(rows, checkpoint, scratch):
     kept = {"id", "text", "image", "turns", "probabilities"}
     source.write_text("".join(row.model_dump_json(include=kept) + "\n" for row in rows))
     name = debate.Checkpoint.read(checkpoint).options["name"]
-    command = [Path(sys.executable).with_name("debate"), "run", source, "-o", source.stem + name]
+    command = [sys.executable, "-m", "debate", "run", source, "-o", source.stem + name]
     command += ["--set", f"judge.name={name}", "--set", f"judge.checkpoint={checkpoint.resolve()}"]
     started = time.perf_counter()
     subprocess.run(command, check=True, capture_output=True, cwd=scratch)

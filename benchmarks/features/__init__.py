@@ -1,0 +1,1 @@
+"""Every feature, timed through each interface. `__main__` has the method."""

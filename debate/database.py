@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from debate.errors import StorageError
+from debate.errors import StorageError, newer_format
 
 RUN_FILE = "run.sqlite"
 APPLICATION_ID = 0x44424154  # "DBAT"
@@ -70,10 +70,7 @@ class Database:
             raise StorageError(f"{self.path} is not a run or a cache. Check the path.")
         version = self.value("PRAGMA user_version")
         if version > len(MIGRATIONS):
-            raise StorageError(
-                f"{self.path} has format {version}, and this release reads up to "
-                f"{len(MIGRATIONS)}. Upgrade debate-toolkit."
-            )
+            raise newer_format(self.path, version, len(MIGRATIONS))
         if not write:
             return
         self.execute("PRAGMA journal_mode = WAL")

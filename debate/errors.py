@@ -57,6 +57,13 @@ class TransientError(ItemError):
         self.overloaded = overloaded
 
 
+def newer_format(path: Path | None, found: int, known: int) -> StorageError:
+    return StorageError(
+        f"{path} is from a newer release: it has format {found}, and this release reads up to "
+        f"{known}. Upgrade debate-toolkit."
+    )
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them all."""
     names = sorted(known)

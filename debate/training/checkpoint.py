@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from debate.calls import digest
-from debate.errors import StorageError, UsageError
+from debate.errors import StorageError, UsageError, newer_format
 from debate.items import Item
 from debate.task import Task
 
@@ -69,10 +69,7 @@ class Checkpoint(Learned):
         try:
             data = json.loads(file.read_bytes())
             if data["format"] > FORMAT:
-                raise StorageError(
-                    f"{folder} has format {data['format']}, and this release reads up to "
-                    f"{FORMAT}. Upgrade debate-toolkit."
-                )
+                raise newer_format(folder, data["format"], FORMAT)
             return cls.model_validate(data | {"folder": folder})
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise StorageError(f"{file} is damaged. Restore it, or train again.") from error

@@ -1,11 +1,18 @@
 import re
 from pathlib import Path
+from textwrap import dedent
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *EXAMPLES.glob("*.md")])]
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+
+
+def all_blocks(file):
+    """Each code example, with its language."""
+    return [(language, dedent(text)) for language, text in FENCE.findall(file.read_text("utf-8"))]
 
 
 def blocks(page, language):
     """The code examples of a page under docs/."""
-    text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return [text for kind, text in all_blocks(ROOT / "docs" / f"{page}.md") if kind == language]

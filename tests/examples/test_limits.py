@@ -1,0 +1,51 @@
+"""The page of limits gives the source's own numbers."""
+
+import re
+from pkgutil import resolve_name
+from typing import get_args
+
+import pytest
+
+from debate.protocols import Count
+from tests.examples.pages import ROOT
+
+MB = 2**20
+# The start of each row, and the constants behind its figures, in order.
+ROWS = {
+    "A row of JSON or CSV": ["debate.reading.limits:MAX_ROW_CHARACTERS"],
+    "A row's text": ["debate.reading.limits:MAX_TEXT_CHARACTERS"],
+    "Nesting": ["debate.reading.limits:MAX_DEPTH"],
+    "An image": ["debate.images:MAX_IMAGE_BYTES", "debate.images:MAX_IMAGE_PIXELS"],
+    "A config or": ["debate.validation:MAX_YAML_BYTES", "debate.validation:MAX_YAML_VALUES"],
+    "Categories": ["debate.task:MAX_TASKS"],
+    "Tasks that extend": ["debate.task:MAX_EXTENDS"],
+    "A built-in protocol's": [get_args(Count)[1].metadata[-1].le],
+    "Labelled items": ["debate.calibrating:MAX_VALIDATION_ITEMS"],
+    "Runs in a sweep": ["debate.evaluation.sweep_plan:MAX_RUNS"],
+    "Values of the column": ["debate.evaluation.scoring:MAX_GROUPS"],
+    "Sources and criteria": [
+        "debate.evaluation.rating.sources:MAX_SOURCES",
+        "debate.evaluation.rating.criteria:MAX_CRITERIA",
+    ],
+    "A service's response": ["debate.services.endpoint:MAX_REPLY_BYTES"],
+    "A reply's text": ["debate.replies:MAX_REPLY_CHARACTERS"],
+    "A reply that is searched": ["debate.labels:MAX_READ_CHARACTERS"],
+    "Quotes": ["debate.quotes:MAX_QUOTES"],
+    "An error's text": ["debate.redacting:MAX_ERROR_CHARACTERS"],
+    "`Retry-After`": ["debate.retrying:MAX_RETRY_AFTER_SECONDS"],
+    "A request's body": ["debate_web.guard:MAX_UPLOAD_BYTES", "debate_web.guard:BODY_SECONDS"],
+    "A batch": ["debate_web.schemas:MAX_BATCH"],
+    "An item's id": ["debate.serving.submissions:MAX_ID_CHARACTERS"],
+    "A review's": [
+        f"debate.reviews:MAX_{what}_CHARACTERS" for what in ("COMMENT", "NAME", "LABEL")
+    ],
+}
+
+
+@pytest.mark.parametrize("start", ROWS)
+def test_a_limit_is_what_the_source_says(start):
+    page = (ROOT / "docs/limits.md").read_text("utf-8")
+    [row] = [line for line in page.splitlines() if line.startswith(f"| {start}")]
+    figures = re.findall(r"(\d[\d,]*)( MB)?", row.split("|")[2])
+    stated = [int(digits.replace(",", "")) * (MB if unit else 1) for digits, unit in figures]
+    assert stated == [resolve_name(each) if isinstance(each, str) else each for each in ROWS[start]]

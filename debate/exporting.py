@@ -3,8 +3,12 @@
 import csv
 import json
 import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, Literal, TextIO
 
 from debate.errors import StorageError, UsageError
@@ -15,6 +19,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 _EXPORT_START = re.compile(
     rb'(\xef\xbb\xbf)?id,task,image,text,gold,|\{"id": ".*", "task": ".*", "image"'
 )
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def export(
@@ -36,7 +41,7 @@ def check_format(format: str | None) -> None:
 
 
 def write_rows(
-    rows: Run | list[dict[str, Any]], file: TextIO | str | Path, format: str | None
+    rows: Iterable[dict[str, Any]], file: TextIO | str | Path, format: str | None
 ) -> None:
     if isinstance(file, str | Path):
         format = format or ("csv" if Path(file).suffix.lower() == ".csv" else "jsonl")
@@ -48,13 +53,29 @@ def write_rows(
         except OSError as error:
             raise StorageError(f"{file} can't be written: {error.strerror}.") from error
     elif format == "csv":
-        columns = list({column: None for row in rows for column in row})
-        writer = csv.writer(file)
-        writer.writerow(map(csv_cell, columns))
-        writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
+        _write_csv(rows, file)
     else:
         # ASCII is safe in any terminal and any locale.
         file.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+def _write_csv(rows: Iterable[dict[str, Any]], file: TextIO) -> None:
+    """The last row may add a column, so lines wait on disk until the header is known."""
+    columns: dict[str, Any] = {}
+    # The width of each stretch of lines, and their lengths. A cell may hold a line break.
+    stretches: dict[int, array[int]] = defaultdict(lambda: array("L"))
+    with TemporaryFile("w+", encoding="utf-8", errors="surrogatepass", newline="") as waiting:
+        writer = csv.writer(waiting)
+        for row in rows:
+            columns |= row
+            length = writer.writerow([_csv_cell(row.get(column)) for column in columns])
+            stretches[len(columns)].append(length)
+        csv.writer(file).writerow(map(_csv_cell, columns))
+        waiting.seek(0)
+        for width, lengths in stretches.items():
+            end = "," * (len(columns) - width) + "\r\n"
+            for length in lengths:
+                file.write(waiting.read(length).removesuffix("\r\n") + end)
 
 
 def _check_destination(file: Path, format: str | None) -> None:
@@ -71,9 +92,9 @@ def _check_destination(file: Path, format: str | None) -> None:
                 )
 
 
-def csv_cell(value: Any) -> str:
+def _csv_cell(value: Any) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)
+        return _as_json(value)
     return f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value

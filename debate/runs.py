@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
 
 from debate.calls import Reply, Request, Usage
 from debate.database import RUN_FILE, reading
-from debate.errors import UsageError, suggest
+from debate.errors import UsageError, needs_extra, suggest
 from debate.items import Item, Row
 from debate.task import Task, sole_task
-from debate.transcript import Result, Route, Status
+from debate.transcript import Result, Route, Status, Turn
+
+if TYPE_CHECKING:
+    import pandas
+
+_TURNS = TypeAdapter(tuple[Turn, ...])
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,15 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})" + (f".only({self._only!r})" if self._only else "")
 
+    def _repr_html_(self) -> str:
+        from debate.notebook import run_html
+
+        return run_html(self)
+
+    def __bool__(self) -> bool:
+        """A run without items is still a run."""
+        return True
+
     def __len__(self) -> int:
         items: int = sum(count for (count,) in self._query("SELECT count(*) FROM items"))
         return items and items * len(self.tasks)
@@ -108,6 +124,13 @@ class Run:
         view._only, view.meta = task_name, self.meta
         return view
 
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Export's rows as a frame, which is itself an input and a source for `evaluate`."""
+        with needs_extra("pandas"):
+            import pandas
+
+        return pandas.DataFrame(list(self))
+
     def records(self) -> Iterator[tuple[Row, Result]]:
         """Each input row, with the task's own gold label, and its result, in input order."""
         task = self.task
@@ -122,6 +145,13 @@ class Run:
         for row, *stored in self._query(query, *names):
             results = (Result.model_validate_json(each or "{}") for each in stored)
             yield Row.model_validate_json(row), dict(zip(names, results, strict=True))
+
+    def statuses(self) -> dict[str, int]:
+        """How many of its task's items have each status. It reads no result, so it is quick."""
+        query = "SELECT status, count(*) FROM results WHERE task = ? GROUP BY 1"
+        counts = dict(self._query(query, self.task.name))
+        pending = len(self) - sum(counts.values())
+        return counts | ({"pending": pending + counts.get("pending", 0)} if pending else {})
 
     def outcomes(self) -> list[Outcome]:
         """Its task's stored results, counted by how they ended."""
@@ -156,7 +186,8 @@ def gold_label(task: Task, row: Row) -> str | None:
     gold = task.with_own_gold(row).gold
     if gold is None:
         return None
-    return task.label_for(gold, Item(id=row.id, options=row.options)) or gold
+    item = Item(id=row.id, options=row.options) if row.options else None
+    return task.label_for(gold, item) or gold
 
 
 def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
@@ -172,7 +203,7 @@ def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
         "label": result.label,
         "probabilities": result.probabilities,
         "explanation": result.explanation,
-        "turns": None if turns is None else [turn.model_dump(mode="json") for turn in turns],
+        "turns": None if turns is None else _TURNS.dump_python(turns, mode="json"),
         # Timings stay out, so that the same run always gives the same export.
         "usage": result.usage.model_dump(exclude={"seconds"}),
         "notes": list(result.notes),

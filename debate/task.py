@@ -1,8 +1,9 @@
 """A task: the question, its labels and its prompts. It is data, read from YAML."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -21,6 +22,8 @@ MAX_TASKS = 100
 # Only beside the task, so that a stranger's task file can't send other files to a model.
 _POLICY_FILE = re.compile(r"(?:[\w-]+/)*[\w-]+\.(?:txt|md)")
 
+# What people and spreadsheets vary in a label: `not_ok`, `not-ok`, `Not ok.`, and 2.0 for 2.
+_INCIDENTAL = re.compile(r"_|(?<=[a-z])-(?=[a-z])|(?<=[a-z])\.$|(?<=\d)\.0$")
 # YAML reads each of these, when bare, as a boolean.
 _BOOLEAN_WORDS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
 
@@ -115,9 +118,9 @@ class Task(Options):
                 if value in map(_plain, spellings):
                     return label
         if self.flagged and len(labels) == 2:
-            if value in ("1", "1.0", "true", "yes"):
+            if value in ("1", "true", "yes"):
                 return self.flagged
-            if value in ("0", "0.0", "false", "no"):
+            if value in ("0", "false", "no"):
                 return next(label for label in labels if label != self.flagged)
         return None
 
@@ -183,8 +186,10 @@ def _words(value: Any) -> tuple[str, ...]:
     return (str(value),)
 
 
+@lru_cache(maxsize=4096)
 def _plain(spelling: str) -> str:
-    return " ".join(re.sub(r"_|(?<=[a-z])-(?=[a-z])", " ", spelling.casefold()).split())
+    composed = unicodedata.normalize("NFC", spelling.casefold().strip())
+    return " ".join(_INCIDENTAL.sub(" ", composed).split())
 
 
 @cache

@@ -1,5 +1,6 @@
 """Reading YAML and checking it against a model, with errors that name the key."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -13,6 +14,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 MAX_YAML_VALUES = 100_000
 MAX_YAML_BYTES = 2**20
+# Text that is pasted from a web page has these where YAML needs a space.
+_ODD_SPACE = re.compile(r"(?:^ *|:)[\t\xa0]", re.MULTILINE)
 
 
 def validate(model: type[Model], data: object, where: str) -> Model:
@@ -63,7 +66,10 @@ def parse_yaml(text: str, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         # Its own message quotes the line, which may hold a key.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{source}{line} is not valid YAML: {error.problem}.") from None
+        odd = _ODD_SPACE.search(text)
+        number = odd and text.count("\n", 0, odd.end()) + 1
+        hint = f" Line {number} has a tab or a no-break space. Type plain spaces." if odd else ""
+        raise UsageError(f"{source}{line} is not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise UsageError(f"{source} is not valid YAML, or is nested too deeply.") from None
     # Aliases let a short file stand for an endless one.

@@ -3,78 +3,39 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from debate.calls import Usage, digest
-from debate.config import Config, ConfigSource, Overrides, build_config, read_config
-from debate.database import Database
+from debate.config import Config, ConfigSource, Overrides
 from debate.earlier import stored_debates
 from debate.errors import ItemError, UsageError, suggest
+from debate.evaluation.audit_result import Audit as Audit
 from debate.evaluation.entries import NothingToScore, checked_rows, match_ids
-from debate.evaluation.findings import (
-    CONFIDENCE,
-    Finding,
-    Judged,
-    calibration,
-    from_trials,
-    label_bias,
-)
+from debate.evaluation.findings import Finding, Judged, calibration, from_trials, label_bias
 from debate.evaluation.gold import gold_options, own_gold
 from debate.evaluation.groups import DEFAULT_GROUPS, Groups, Swap
 from debate.evaluation.hooks import CHECKS, DEFAULT_SAMPLE
-from debate.evaluation.own_judge import own_config
+from debate.evaluation.own_judge import judge_config
 from debate.evaluation.probes import Hearing, Trial, leaning
-from debate.evaluation.spelling import unknown_gold_error, with_one_task
-from debate.evaluation.tables import one_line, table, with_interval
+from debate.evaluation.side_calls import AUDIT_FILE, finish_all, side_session
+from debate.evaluation.spelling import unknown_gold_error
 from debate.items import Item, Row
-from debate.progress import progress_bar
 from debate.reading.rows import Source
 from debate.reviews import reviewed_labels
 from debate.runs import Run
-from debate.scheduling import for_each
-from debate.session import Session, open_session
+from debate.session import Session
 from debate.sync import blocking
 from debate.task import Task
 from debate.transcript import JUDGE, Transcript, Verdict
 
-AUDIT_FILE = "audit.sqlite"
 _NOT_APPLICABLE = {
     "position": "No sampled item has two sides to reorder.",
     "length": "No sampled debate has arguments for two sides.",
     "injection": "No item could be judged.",
     "group": "It takes fixed labels, and items whose text names a listed group. See --groups.",
 }
-
-
-class Audit(BaseModel):
-    """A finding for each check, with 99% intervals."""
-
-    findings: dict[str, Finding]
-    spent: Usage
-    """The calls that were really made."""
-    cached_calls: int
-    failed: int
-    """Probes that ended in an error or a refusal. They count toward no finding."""
-    notes: list[str]
-    categories: dict[str, "Audit"] = {}
-    """Where there are several, they hold all the findings."""
-
-    def __str__(self) -> str:
-        if self.categories:
-            parts = (f"== {one_line(name)} ==\n\n{each}" for name, each in self.categories.items())
-            return "\n\n".join(parts)
-        rows = (
-            [name, each.outcome, with_interval(each.effect, each.interval, "+.3f"), f"{each.n:,}"]
-            for name, each in self.findings.items()
-        )
-        headers = ["Check", "Bias", f"Effect [{CONFIDENCE:.0%} interval]", "Items"]
-        lines = [f"{name}: {each.summary}" for name, each in self.findings.items()] + self.notes
-        return "\n".join([table(headers, rows), "", *map(one_line, lines)])
 
 
 class _Plan(NamedTuple):
@@ -124,7 +85,7 @@ async def aaudit(
     options, overrides = gold_options(config, overrides)
     rows = None if gold is None else list(checked_rows(gold, options))
     views = {each.name: run.only(each.name) for each in run.tasks}
-    configs = {name: _judge_config(view, config, overrides) for name, view in views.items()}
+    configs = {name: judge_config(view, config, overrides) for name, view in views.items()}
     golds = {
         name: _gold_labels(view, configs[name].task, rows, among_others=len(views) > 1)
         for name, view in views.items()
@@ -166,18 +127,13 @@ async def _audit(run: Run, loaded: Config, golds: dict[str, str], plan: _Plan) -
             jobs.setdefault(row.id, (row, []))[1].append("group")
 
     evidence = _Evidence()
-    with closing(Database(run.path / AUDIT_FILE, write=True)) as database:
-        async with open_session(loaded, database, run.path, Path(cache or run.path)) as session:
-            with progress_bar(len(jobs), 0, shown=progress) as advance:
+    async with side_session(loaded, run.path / AUDIT_FILE, cache or run.path) as session:
 
-                async def work(row: Row) -> None:
-                    await _probe(session, row, jobs[row.id][1], swaps.get(row.id), evidence)
-                    advance("audited")
+        async def work(row: Row) -> None:
+            await _probe(session, row, jobs[row.id][1], swaps.get(row.id), evidence)
 
-                if budget := await for_each(session, (row for row, _ in jobs.values()), work):
-                    raise UsageError(
-                        f"The budget is spent. To go on, raise budget.{budget} and rerun."
-                    )
+        rows = [row for row, _ in jobs.values()]
+        await finish_all(session, rows, work, progress=progress, doing="Auditing")
     if evidence.problems and not (evidence.verdicts or any(evidence.trials.values())):
         raise UsageError(
             f"The judge failed on every item. {evidence.problems.most_common(1)[0][0]}"
@@ -193,20 +149,6 @@ async def _audit(run: Run, loaded: Config, golds: dict[str, str], plan: _Plan) -
         failed=evidence.problems.total(),
         notes=[f"{n:,} probes failed: {why}" for why, n in evidence.problems.most_common(3)],
     )
-
-
-def _judge_config(run: Run, source: ConfigSource, overrides: Overrides) -> Config:
-    if source is None:
-        return own_config(run, overrides)
-    data, folder = read_config(source, overrides)
-    data = with_one_task(data, folder, run.task.name)
-    config = build_config({"task": run.task} | data | {"enrichers": []}, folder, judge_only=True)
-    if config.task.spellings().keys() != run.task.spellings().keys():
-        raise UsageError(
-            f"The debates are about '{run.task.name}', and the config's task has other labels. "
-            "Remove its `task`."
-        )
-    return config
 
 
 def _debates(run: Run) -> Iterator[Row]:
@@ -236,7 +178,7 @@ async def _probe(
     except ItemError as error:
         evidence.problems[str(error)] += len(probes)
         return
-    hearing = Hearing(session.config.judge, case, Transcript(row.turns or ()).visible_to(JUDGE))
+    hearing = Hearing(session.config, case, Transcript(row.turns or ()).visible_to(JUDGE))
     for probe in probes:
         try:
             if probe == "verdict":

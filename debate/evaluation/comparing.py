@@ -7,22 +7,21 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from debate.calls import Usage
 from debate.config import ConfigSource
 from debate.errors import UsageError
 from debate.evaluation.bootstrap import interval
 from debate.evaluation.comparison import Comparison as Comparison
 from debate.evaluation.comparison import Difference, SeedSummary, Standing
-from debate.evaluation.entries import Entry, Scorable, read_gold
-from debate.evaluation.gold import gold_options
+from debate.evaluation.entries import Entry, Scorable, is_run, read_gold
+from debate.evaluation.gold import gold_options, join_gold, join_reviews
 from debate.evaluation.manifest import read_manifest
-from debate.evaluation.marking import Marked, Marking, mark
+from debate.evaluation.marking import Marked, Marking, categories, mark_system
 from debate.evaluation.pairing import pair_up
 from debate.evaluation.significance import holm, mcnemar, welch
 from debate.evaluation.spelling import TaskSource
 from debate.evaluation.verdicts import load_metrics, measure
 from debate.reading.rows import Source
-from debate.runs import Run
+from debate.runs import Run, as_run
 from debate.sync import blocking
 
 
@@ -80,8 +79,11 @@ async def compare_contenders(
     seed: int = 0,
     only: Collection[str] | None = None,
 ) -> Comparison:
-    marked = await _mark_all(contenders, how)
-    aligned, notes = pair_up([each.system for each in marked], intersect=intersect, only=only)
+    marked, notes = await _mark_all(contenders, how)
+    aligned, left_out = pair_up([each.system for each in marked], intersect=intersect, only=only)
+    notes += left_out
+    for contender, each in zip(contenders, marked, strict=True):
+        notes += [f"{contender.name}: {note}" for note in each.system.notes]
     measured = [_measure(*each, seed) for each in zip(contenders, marked, aligned, strict=True)]
     differences = [_difference(run, against) for against, run in _pairs(measured, all_pairs)]
     for difference, p in zip(differences, holm([d.p for d in differences]), strict=True):
@@ -94,12 +96,7 @@ async def compare_contenders(
         runs=standings,
         differences=differences,
         over_seeds=_over_seeds(standings),
-        notes=notes
-        + [
-            f"{c.name}: {n}"
-            for c, m in zip(contenders, marked, strict=True)
-            for n in m.system.notes
-        ],
+        notes=notes,
     )
 
 
@@ -129,23 +126,23 @@ def _contenders(
     ]
 
 
-async def _mark_all(contenders: Sequence[Contender], how: Marking) -> list[Marked]:
+async def _mark_all(
+    contenders: Sequence[Contender], how: Marking
+) -> tuple[list[Marked], list[str]]:
     """Files are read in the labels of the first run, so that `1` and a label's name agree."""
-    sources = [contender.source for contender in contenders]
-    runs = [
-        Run(source) if isinstance(source, Run | str | Path) and _is_run(source) else None
-        for source in sources
-    ]
-    first = next((run for run in runs if run is not None), None)
-    for_files = replace(how, task=first.task) if first is not None and how.task is None else how
-    return [
-        await mark(source, for_files if run is None else how)
-        for source, run in zip(sources, runs, strict=True)
-    ]
-
-
-def _is_run(source: Run | str | Path) -> bool:
-    return isinstance(source, Run) or Run.is_at(Path(source))
+    runs = (as_run(contender.source) for contender in contenders)
+    first = next(filter(None, runs), None)
+    for_files = replace(how, task=first.task) if first and how.task is None else how
+    systems = []
+    for contender in contenders:
+        (system,) = categories(
+            contender.source, how if is_run(contender.source) else for_files, only_one=True
+        )
+        if how.gold is not None:
+            join_gold(system, how.gold, how.by, intersect=how.intersect)
+        systems.append(system)
+    notes = join_reviews(systems)
+    return [await mark_system(each, how if each.run else for_files) for each in systems], notes
 
 
 def _measure(contender: Contender, marked: Marked, entries: list[Entry], seed: int) -> _Measured:
@@ -153,10 +150,10 @@ def _measure(contender: Contender, marked: Marked, entries: list[Entry], seed: i
     values, draws = measure(load_metrics(), predictions, seed)
     # An item that failed halfway would make a run look cheap.
     used = [e.usage for e in entries if e.usage and e.status not in ("failed", "pending")]
-    total = sum(used, Usage())
 
-    def each(amount: float | None) -> float | None:
-        return amount / len(used) if used and amount is not None else None
+    def mean(name: str) -> float | None:
+        amounts = [getattr(usage, name) for usage in used]
+        return fmean(amounts) if amounts and None not in amounts else None
 
     standing = Standing(
         name=contender.name,
@@ -165,11 +162,11 @@ def _measure(contender: Contender, marked: Marked, entries: list[Entry], seed: i
         seed=contender.seed,
         scores=values,
         intervals={name: interval(draws[name]) if name in draws else None for name in values},
-        calls=each(total.calls),
-        tokens=each(total.tokens),
-        cost=each(total.cost),
+        calls=mean("calls"),
+        tokens=mean("tokens"),
+        cost=mean("cost"),
         # An export holds no timings.
-        seconds=None if marked.system.run is None else each(total.seconds),
+        seconds=None if marked.system.run is None else mean("seconds"),
         complete=all(entry.status in ("decided", "undecided") for entry in entries),
     )
     return _Measured(standing, predictions.correct, draws)

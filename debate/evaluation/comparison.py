@@ -1,10 +1,12 @@
 """What `compare` and `sweep` return."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
 
-Interval = tuple[float, float]
+from debate.evaluation.bootstrap import Interval
+from debate.evaluation.tables import Block, Shown
 
 
 class Standing(BaseModel):
@@ -52,7 +54,7 @@ class SeedSummary(BaseModel):
     """Welch's t-test against the first variant, after Holm's correction over the variants."""
 
 
-class Comparison(BaseModel):
+class Comparison(Shown):
     """Several runs over the same items. Intervals are 95%, from a paired bootstrap."""
 
     n: int
@@ -76,5 +78,8 @@ class Comparison(BaseModel):
 
         plot(self, Path(file), metric or self.quality)
 
-    def __str__(self) -> str:
-        return self.table()
+    def _blocks(self) -> Iterator[Block]:
+        from debate.evaluation.comparison_text import comparison_blocks
+
+        yield from comparison_blocks(self)
+        yield "\n".join(self.notes)

@@ -1,14 +1,13 @@
 """A comparison as text, Markdown, CSV or LaTeX."""
 
-import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from debate.errors import UsageError, suggest
 from debate.evaluation.comparison import Comparison, Difference, Standing
 from debate.evaluation.hooks import FORMATS
-from debate.evaluation.tables import escape, number, table, title, with_interval
-from debate.exporting import csv_cell
+from debate.evaluation.tables import Block, Table, number, render, title, with_interval
+from debate.exporting import write_rows
 from debate.text import printable
 
 SIGNIFICANCE = 0.05
@@ -16,19 +15,14 @@ UNKNOWN = "unknown"
 # The others would make the table too wide. CSV and JSON have them all.
 _LEFT_OUT = ("average_precision", "accuracy_decided", "coverage")
 
-Table = tuple[list[str], Sequence[Sequence[object]]]
-
 
 def comparison_text(comparison: Comparison, format: str) -> str:
     if format not in FORMATS:
         raise UsageError(f"There is no format '{format}'. {suggest(format, FORMATS)}")
-    if format == "csv":
-        return _csv(comparison)
-    tables = [table(*each, format) for each in _tables(comparison)]
-    return "\n\n".join([*tables, escape(_caption(comparison), format)])
+    return _csv(comparison) if format == "csv" else render(comparison_blocks(comparison), format)
 
 
-def _tables(comparison: Comparison) -> Iterator[Table]:
+def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     runs = comparison.runs
     metrics = [
         name
@@ -36,14 +30,14 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
         if name not in _LEFT_OUT and any(run.scores[name] is not None for run in runs)
     ]
     headers = ["Run", *map(title, metrics), "Coverage", "Tokens", "USD", "Seconds"]
-    yield headers, [[run.name, *_scores(run, metrics, ".3f"), *_costs(run)] for run in runs]
+    yield Table(headers, ([run.name, *_scores(run, metrics, ".3f"), *_costs(run)] for run in runs))
     if comparison.differences:
         headers = ["Difference", *map(title, metrics), "Wins", "Losses", "p", "p (Holm)"]
-        yield headers, [_difference(each, metrics) for each in comparison.differences]
+        yield Table(headers, (_difference(each, metrics) for each in comparison.differences))
     if comparison.over_seeds:
         quality = comparison.quality
         tested = f"p ({title(quality)}, Welch)"
-        yield (
+        yield Table(
             ["Variant", "Seeds", *(f"{title(name)} (SD)" for name in metrics), tested],
             [
                 [each.variant, each.seeds]
@@ -55,6 +49,7 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
                 for each in comparison.over_seeds
             ],
         )
+    yield _caption(comparison)
 
 
 def _scores(row: Standing | Difference, metrics: list[str], spec: str) -> list[str]:
@@ -111,13 +106,8 @@ def _csv(comparison: Comparison) -> str:
             if each.run == run.name
         ]
         rows += [row | test for test in tests or [{}]]
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list({key: None for row in rows for key in row}), lineterminator="\n"
-    )
-    writer.writeheader()
-    writer.writerows({key: _csv_cell(value) for key, value in row.items()} for row in rows)
-    return text.getvalue().rstrip("\n")
+    write_rows(rows, text := io.StringIO(), "csv")
+    return printable(text.getvalue()).rstrip("\n")
 
 
 def _flat(row: Standing | Difference, suffix: str) -> dict[str, object]:
@@ -126,7 +116,3 @@ def _flat(row: Standing | Difference, suffix: str) -> dict[str, object]:
         low, high = row.intervals[name] or (None, None)
         cells |= {name + suffix: value, f"{name}{suffix}_low": low, f"{name}{suffix}_high": high}
     return cells
-
-
-def _csv_cell(value: object) -> object:
-    return csv_cell(printable(value)) if isinstance(value, str) else value

@@ -1,6 +1,8 @@
 """The verdicts of a run or a predictions file, with their gold labels."""
 
+import gc
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard
@@ -89,6 +91,18 @@ class System:
         return self.task.name if isinstance(self.task, Task) else self.task
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Python's collector would spend a third of the time walking entries that are all kept."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def read_systems(
     source: Scorable, by: str | None = None, *, explanations: bool = False
 ) -> dict[str | None, System]:
@@ -102,8 +116,9 @@ def read_systems(
         for task in run.tasks:
             view = run.only(task.name)
             system = systems[task.name] = System(str(run.path), task=task, run=view)
-            for row, result in view.records():
-                system.entries.append(_entry(system, row, result, by, explanations))
+            with _without_collections():
+                for row, result in view.records():
+                    system.entries.append(_entry(system, row, result, by, explanations))
         return systems
     name = source_name(source)
     for row in checked_rows(source):
@@ -137,7 +152,8 @@ def _entry(
         system.labels_given |= result.reason == GIVEN
         entry.gold, entry.status, entry.usage = row.gold, result.status, result.usage
         entry.answer = Answer(result.label, result.probabilities)
-        entry.rounds = {n: Answer(v.label, v.probabilities) for n, v in result.rounds.items()}
+        if result.rounds:
+            entry.rounds = {n: Answer(v.label, v.probabilities) for n, v in result.rounds.items()}
         entry.last_round = max((turn.round for turn in result.turns or row.turns or ()), default=0)
     return entry
 
@@ -150,12 +166,20 @@ def group_of(row: Row, by: str | None) -> str | None:
     return row.value(by) if by else None
 
 
+def usable_rows(
+    source: Source, fields: Iterable[str], options: InputOptions | None = None
+) -> Iterator[Row]:
+    """A file's rows, whatever columns it has. A fault in one of `fields` is refused."""
+    for row in read_rows(source, options, to_join=True):
+        if row.problem and any(f"`{each}`" in row.problem for each in fields):
+            raise UsageError(f"{source_name(source)}, id '{row.id}': {row.problem}")
+        yield row
+
+
 def checked_rows(source: Source, options: InputOptions | None = None) -> Iterator[Row]:
-    """A file's rows, whatever columns it has. What would be scored wrongly is refused."""
+    """The rows to score. What would be scored wrongly is refused."""
     name, seen = source_name(source), set()
-    for row in read_rows(source, options, as_is=True):
-        if row.problem and any(f"`{each}`" in row.problem for each in _SCORED_FIELDS):
-            raise UsageError(f"{name}, id '{row.id}': {row.problem}")
+    for row in usable_rows(source, _SCORED_FIELDS, options):
         if (row.task, row.id) in seen:
             raise UsageError(f"The id '{row.id}' is on several rows of {name}. Keep one of them.")
         seen.add((row.task, row.id))
@@ -186,7 +210,7 @@ def keep_labelled(system: System) -> None:
 
 
 def match_ids(ids: Iterable[str], others: Iterable[str]) -> dict[str, str]:
-    """Each id's partner: itself, or the only one left that differs by leading zeros."""
+    """Each id's partner: itself, or the only one left with its number, as 7 has 007 or 7.0."""
     own, other = set(ids), set(others)
     matches = {id: id for id in own & other}
     padded, partners = _by_number(own - other), _by_number(other - own)
@@ -198,8 +222,9 @@ def match_ids(ids: Iterable[str], others: Iterable[str]) -> dict[str, str]:
 
 def _by_number(ids: set[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for id in filter(str.isdecimal, ids):
-        found.setdefault(id.lstrip("0"), []).append(id)
+    for id in ids:
+        if (digits := id.removesuffix(".0")).isdecimal():
+            found.setdefault(digits.lstrip("0"), []).append(id)
     return found
 
 

@@ -1,6 +1,7 @@
 """Gold labels and reasons from outside the predictions: a file of them, or a run's reviews."""
 
-from collections.abc import Mapping
+import heapq
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from debate.config import ConfigSource, Overrides, read_config
@@ -16,7 +17,7 @@ from debate.evaluation.entries import (
 )
 from debate.items import Row
 from debate.reading.rows import InputOptions
-from debate.reviews import reviewed_labels
+from debate.reviews import read_reviews
 from debate.task import Task
 from debate.validation import validate
 
@@ -99,17 +100,28 @@ def _add_absent(system: System, absent: list[Row], by: str | None, intersect: bo
         system.entries.append(entry)
 
 
-def join_reviews(system: System) -> None:
-    """Give a run's entries the labels that people gave them, unless a gold file gives labels."""
-    labels = reviewed_labels(system.run) if system.run else {}
-    if labels and system.has_gold_file:
-        system.notes.append(f"The gold file is used in place of {len(labels):,} reviews.")
-        return
-    for entry in system.entries:
-        entry.gold = labels.get(entry.id, entry.gold)
-    if labels:
-        system.reviewed = len(labels)
-        system.notes.append(
-            f"{len(labels):,} gold labels are from reviews. If those items were not picked at "
-            "random, the scores may not hold for the rest."
-        )
+def join_reviews(systems: Sequence[System]) -> list[str]:
+    """Give entries the labels that people gave them, unless a gold file gives labels.
+
+    The latest review in any of the runs counts for all, so that all meet the same labels.
+    Returns what a reader of the scores must be told.
+    """
+    by_run = (read_reviews(system.run) for system in systems if system.run)
+    labels = {
+        review.id: review.label
+        for review in heapq.merge(*by_run, key=lambda review: review.time)
+        if review.current and review.label is not None
+    }
+    if not labels:
+        return []
+    if any(system.has_gold_file for system in systems):
+        return [f"The gold file is used in place of {len(labels):,} reviews."]
+    for system in systems:
+        reviewed = match_ids((entry.id for entry in system.entries), labels)
+        system.reviewed = len(reviewed)
+        for entry in system.entries:
+            entry.gold = labels[reviewed[entry.id]] if entry.id in reviewed else entry.gold
+    return [
+        f"{len(labels):,} gold labels are from reviews. If those items were not picked at "
+        "random, the scores may not hold for the rest."
+    ]

@@ -1,6 +1,5 @@
 """Asking a model whether an open answer means the same as the gold one."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +7,14 @@ from debate.calls import Message, Request
 from debate.case import Case
 from debate.component import backend_names
 from debate.config import Config, ConfigSource, Overrides, build_config, read_config
-from debate.database import Database
-from debate.errors import ItemError, StorageError, UsageError
+from debate.errors import ItemError, UsageError
 from debate.evaluation.entries import Answer, Entry, System, some
+from debate.evaluation.side_calls import FOLDER, GRADES_FILE, finish_all, side_session
 from debate.items import Row
 from debate.labels import read_label
-from debate.scheduling import for_each
-from debate.session import open_session
 from debate.task import Task
 from debate.transcript import most_probable
 
-GRADES_FILE = "grades.sqlite"
 _GRADES = Task(name="grade", question="", labels={"yes": (), "no": ()})
 
 
@@ -39,35 +35,22 @@ async def grade(
     data, beside = read_config(source, overrides)
     config = grader_config(data | {"task": task, "enrichers": []}, beside)
     backend = grader_backend(config)
-    folder = system.run.path if system.run else Path("runs")
+    folder = system.run.path if system.run else FOLDER
     for _, answer in answers:
         answer.correct = None
     problems: list[str] = []
-    with closing(open_grades(folder)) as database:
-        async with open_session(
-            config, database, folder, Path(cache) if cache else None
-        ) as session:
+    async with side_session(config, folder / GRADES_FILE, cache) as session:
 
-            async def work(row: Row) -> None:
-                entry, answer = answers[int(row.id)]
-                try:
-                    answer.correct = await _ask(session.case(row), backend, entry, answer)
-                except ItemError as error:
-                    problems.append(str(error))
+        async def work(row: Row) -> None:
+            entry, answer = answers[int(row.id)]
+            try:
+                answer.correct = await _ask(session.case(row), backend, entry, answer)
+            except ItemError as error:
+                problems.append(str(error))
 
-            rows = (Row(id=str(n), text="".join(e.texts[-1:])) for n, (e, _) in enumerate(answers))
-            if budget := await for_each(session, rows, work):
-                raise UsageError(f"The budget is spent. To go on, raise budget.{budget} and rerun.")
+        rows = [Row(id=str(n), text="".join(e.texts[-1:])) for n, (e, _) in enumerate(answers)]
+        await finish_all(session, rows, work, progress=False, doing="Grading")
     _leave_out_ungraded(system, problems[0] if problems else "The grader's reply was unreadable.")
-
-
-def open_grades(folder: Path) -> Database:
-    """Where the calls of graders and raters are kept."""
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise StorageError(f"Grades can't be kept in {folder}: {error.strerror}.") from error
-    return Database(folder / GRADES_FILE, write=True)
 
 
 def grader_backend(config: Config) -> str | None:

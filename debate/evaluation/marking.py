@@ -16,7 +16,6 @@ from debate.evaluation.entries import (
     read_systems,
     some,
 )
-from debate.evaluation.gold import join_gold
 from debate.evaluation.grading import grade
 from debate.evaluation.metric import Predictions
 from debate.evaluation.spelling import TaskSource, choose_task, pick_category, respell
@@ -57,14 +56,6 @@ class Marked:
             labels=self.labels,
             flagged=self.task.flagged if self.task else None,
         )
-
-
-async def mark(source: Scorable, how: Marking) -> Marked:
-    """One category's verdicts, against the gold file or the input's labels."""
-    (system,) = categories(source, how, only_one=True)
-    if how.gold is not None:
-        join_gold(system, how.gold, how.by, intersect=how.intersect)
-    return await mark_system(system, how)
 
 
 def categories(source: Scorable, how: Marking, *, only_one: bool = False) -> list[System]:

@@ -43,6 +43,13 @@ class Predictions:
         )
 
     @cached_property
+    def outcomes(self) -> Array:
+        """Two rows of ones and zeros: which items are right, and which have a verdict."""
+        import numpy as np
+
+        return np.array([self.correct, [p is not None for p in self.predicted]], dtype=float)
+
+    @cached_property
     def codes(self) -> tuple[Array, Array]:
         """`gold` and `predicted` as positions in `labels`. No verdict is one past the last."""
         import numpy as np

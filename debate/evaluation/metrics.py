@@ -1,9 +1,11 @@
-"""The built-in metrics. Values come from scikit-learn, which is too slow to call for every draw."""
+"""The built-in metrics, as array arithmetic over many resamples at once.
+
+scikit-learn would take minutes for the draws, and longer to import than a small run takes to score.
+"""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 from debate.evaluation.metric import Metric, Predictions
@@ -12,66 +14,55 @@ if TYPE_CHECKING:
     from debate.evaluation.metric import Array
 
 
-class Accuracy(Metric):
+class _Counted(Metric):
+    """Its value is that of the resample which draws every item once."""
+
+    def value(self, predictions: Predictions) -> float | None:
+        import numpy as np
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            (value,) = self.resampled(predictions, np.ones((1, len(predictions))))
+        return float(value) if np.isfinite(value) else None
+
+    @abstractmethod
+    def resampled(self, predictions: Predictions, counts: Array) -> Array: ...
+
+
+class Accuracy(_Counted):
     """The share of all items that are right. An item without a verdict is not."""
 
-    def value(self, predictions: Predictions) -> float | None:
-        return fmean(predictions.correct)
-
     def resampled(self, predictions: Predictions, counts: Array) -> Array:
-        return _share(counts, predictions.correct)
+        return _share(counts, predictions.outcomes[0])
 
 
-class Coverage(Metric):
+class Coverage(_Counted):
     """The share of items that have a verdict."""
 
-    def value(self, predictions: Predictions) -> float | None:
-        return fmean(_decided(predictions))
-
     def resampled(self, predictions: Predictions, counts: Array) -> Array:
-        return _share(counts, _decided(predictions))
+        return _share(counts, predictions.outcomes[1])
 
 
-class AccuracyDecided(Metric):
+class AccuracyDecided(_Counted):
     """The share of verdicts that are right."""
 
-    def value(self, predictions: Predictions) -> float | None:
-        decided = sum(_decided(predictions))
-        return sum(predictions.correct) / decided if decided else None
-
     def resampled(self, predictions: Predictions, counts: Array) -> Array:
-        return _share(counts, predictions.correct) / _share(counts, _decided(predictions))
+        right, decided = predictions.outcomes
+        return _share(counts, right) / _share(counts, decided)
 
 
-class MacroF1(Metric):
+class MacroF1(_Counted):
     """The mean F1 of the labels that occur. An item without a verdict lowers recall."""
-
-    def value(self, predictions: Predictions) -> float | None:
-        from sklearn.metrics import f1_score
-
-        if not predictions.labels:
-            return None
-        gold, predicted = predictions.codes
-        return float(f1_score(gold, predicted, labels=occurring(predictions), average="macro"))
 
     def resampled(self, predictions: Predictions, counts: Array) -> Array:
         import numpy as np
 
-        gold, predicted = predictions.codes
-        right, size = gold == predicted, len(predictions.labels) + 1
-
-        def tally(codes: Array, weights: Array) -> Array:
-            return np.array([np.bincount(codes, row, size)[:-1] for row in weights])
-
-        f1 = 2 * tally(gold, counts * right) / (tally(gold, counts) + tally(predicted, counts))
-        return _mean_of_defined(f1.T)
+        if not predictions.labels:
+            return np.full(len(counts), np.nan)
+        right, gold, predicted = tallies(predictions, counts)
+        return _mean_of_defined((2 * right / (gold + predicted)).T)
 
 
-class _RankingMetric(Metric):
-    def value(self, predictions: Predictions) -> float | None:
-        values = [self._of(truth, scores) for _, truth, scores in predictions.rankings]
-        return fmean(values) if values else None
-
+class _RankingMetric(_Counted):
     def resampled(self, predictions: Predictions, counts: Array) -> Array:
         import numpy as np
 
@@ -82,10 +73,7 @@ class _RankingMetric(Metric):
             hits = (drawn * truth).cumsum(axis=1).take(ends, axis=1)
             alarms = drawn.cumsum(axis=1).take(ends, axis=1) - hits
             values.append(np.where(alarms[:, -1] > 0, self._of_curves(hits, alarms), np.nan))
-        return _mean_of_defined(np.array(values))
-
-    @abstractmethod
-    def _of(self, truth: Array, scores: Array) -> float: ...
+        return _mean_of_defined(np.reshape(values, (-1, len(counts))))
 
     @abstractmethod
     def _of_curves(self, hits: Array, alarms: Array) -> Array:
@@ -94,11 +82,6 @@ class _RankingMetric(Metric):
 
 class Auroc(_RankingMetric):
     """The area under the ROC curve, averaged over labels where there are more than two."""
-
-    def _of(self, truth: Array, scores: Array) -> float:
-        from sklearn.metrics import roc_auc_score
-
-        return float(roc_auc_score(truth, scores))
 
     def _of_curves(self, hits: Array, alarms: Array) -> Array:
         import numpy as np
@@ -111,11 +94,6 @@ class Auroc(_RankingMetric):
 class AveragePrecision(_RankingMetric):
     """The flagged label's average precision, or the mean where there are more than two labels."""
 
-    def _of(self, truth: Array, scores: Array) -> float:
-        from sklearn.metrics import average_precision_score
-
-        return float(average_precision_score(truth, scores))
-
     def _of_curves(self, hits: Array, alarms: Array) -> Array:
         import numpy as np
 
@@ -123,20 +101,22 @@ class AveragePrecision(_RankingMetric):
         return np.asarray((np.diff(hits, prepend=0) * precision).sum(axis=1) / hits[:, -1])
 
 
-def occurring(predictions: Predictions) -> list[int]:
-    """The codes of the labels that are some item's gold or verdict."""
-    seen = {*predictions.gold, *predictions.predicted}
-    return [code for code, label in enumerate(predictions.labels) if label in seen]
-
-
-def _decided(predictions: Predictions) -> list[bool]:
-    return [label is not None for label in predictions.predicted]
-
-
-def _share(counts: Array, flags: list[bool]) -> Array:
+def tallies(predictions: Predictions, counts: Array) -> tuple[Array, Array, Array]:
+    """For each draw and label: the items that rightly got it, that should have, and that did."""
     import numpy as np
 
-    return np.asarray(counts.compress(flags, axis=1).sum(axis=1) / len(flags))
+    gold, predicted = predictions.codes
+
+    def tally(codes: Array, weights: Array) -> Array:
+        size = len(predictions.labels) + 1
+        return np.array([np.bincount(codes, row, size)[:-1] for row in weights])
+
+    return tally(gold, counts * (gold == predicted)), tally(gold, counts), tally(predicted, counts)
+
+
+def _share(counts: Array, flags: Array) -> Array:
+    share: Array = counts @ flags / len(flags)
+    return share
 
 
 def _mean_of_defined(values: Array) -> Array:

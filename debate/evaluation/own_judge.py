@@ -7,8 +7,9 @@ from typing import Any
 
 from debate.backend import Backend
 from debate.component import describe
-from debate.config import DEFAULT_PRESET, Config, Overrides, build_config, read_config
+from debate.config import DEFAULT_PRESET, Config, ConfigSource, Overrides, build_config, read_config
 from debate.errors import UsageError
+from debate.evaluation.spelling import with_one_task
 from debate.registry import lookup
 from debate.runs import Run
 from debate.validation import read_yaml
@@ -16,7 +17,22 @@ from debate.validation import read_yaml
 _REACHES_OUT = re.compile(r'://|"\w*(url|host|endpoint|key|env|remote)\w*": ("|true)', re.I)
 
 
-def own_config(run: Run, overrides: Overrides) -> Config:
+def judge_config(run: Run, source: ConfigSource, overrides: Overrides) -> Config:
+    """A config's judge, to hear the run's debates. Without one, the run's own."""
+    if source is None:
+        return _own_config(run, overrides)
+    data, folder = read_config(source, overrides)
+    data = with_one_task(data, folder, run.task.name)
+    config = build_config({"task": run.task} | data | {"enrichers": []}, folder, judge_only=True)
+    if config.task.spellings().keys() != run.task.spellings().keys():
+        raise UsageError(
+            f"The debates are about '{run.task.name}', and the config's task has other labels. "
+            "Remove its `task`."
+        )
+    return config
+
+
+def _own_config(run: Run, overrides: Overrides) -> Config:
     """A folder may come from anyone, so it chooses a model, and never where calls go."""
     stored = run.meta["config"]
     data = {key: stored[key] for key in ("backends", "judge", "seed")} | {"task": run.task}

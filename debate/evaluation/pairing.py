@@ -63,7 +63,9 @@ def _same(one: Entry, one_hash: str | None, other: Entry, other_hash: str | None
         return False
     if one_hash and other_hash:
         return one_hash == other_hash
-    return not (one.image and other.image) or PurePath(one.image).name == PurePath(other.image).name
+    if not (one.image and other.image) or one.image == other.image:
+        return True
+    return PurePath(one.image).name == PurePath(other.image).name
 
 
 def _image_hashes(system: System) -> dict[str, str | None]:

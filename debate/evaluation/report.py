@@ -1,9 +1,12 @@
 """What `eval` returns."""
 
+from collections.abc import Iterator
+
 from pydantic import BaseModel
 
 from debate.evaluation.bootstrap import Interval
 from debate.evaluation.rounds import RoundScore
+from debate.evaluation.tables import Block, Shown
 
 NO_VERDICT = "(no verdict)"
 
@@ -17,7 +20,7 @@ class LabelScore(BaseModel):
     support: int
 
 
-class Report(BaseModel):
+class Report(Shown):
     """Scores as fractions, None where undefined. Plugins' metrics are attributes too."""
 
     model_config = {"extra": "allow"}
@@ -67,7 +70,7 @@ class Report(BaseModel):
     ungraded: int = 0
     notes: list[str] = []
 
-    def __str__(self) -> str:
-        from debate.evaluation.report_text import report_text
+    def _blocks(self) -> Iterator[Block]:
+        from debate.evaluation.report_text import report_blocks
 
-        return report_text(self)
+        return report_blocks(self)

@@ -1,28 +1,22 @@
-"""An `eval` report, for a terminal."""
+"""An `eval` report, for people to read."""
 
 from collections.abc import Iterator
 
 from debate.evaluation.report import NO_VERDICT, Report
-from debate.evaluation.tables import number, one_line, table, title, with_interval
-from debate.text import printable
+from debate.evaluation.tables import Block, Heading, Table, number, title, with_interval
 
 MAX_SHOWN_LABELS = 30
 _NOT_BY_GROUP = ("average_precision", "accuracy_decided", "bertscore_precision", "bertscore_recall")
 
 
-def report_text(report: Report) -> str:
-    return printable("\n\n".join(_sections(report)))
-
-
-def _sections(report: Report) -> Iterator[str]:
+def report_blocks(report: Report) -> Iterator[Block]:
     for name, category in report.categories.items():
-        yield f"== {one_line(name)} =="
-        yield from _sections(category)
+        yield Heading(name)
+        yield from report_blocks(category)
     if not report.categories:
         yield _heading(report)
         yield from _scores(report)
-    if report.notes:
-        yield "\n".join(report.notes)
+    yield "\n".join(report.notes)
 
 
 def _heading(report: Report) -> str:
@@ -40,18 +34,18 @@ def _heading(report: Report) -> str:
     return heading
 
 
-def _scores(report: Report) -> Iterator[str]:
+def _scores(report: Report) -> Iterator[Block]:
     metrics = [name for name in report.intervals if getattr(report, name) is not None]
-    yield table(["", "Score [95% interval]"], ([title(m), _cell(report, m)] for m in metrics))
+    yield Table(["", "Score [95% interval]"], ([title(m), _cell(report, m)] for m in metrics))
     if len(report.labels) > MAX_SHOWN_LABELS:
         yield f"There are {len(report.labels):,} labels. --json has the scores of each."
     elif report.labels:
         yield from _labels(report)
     if report.rounds:
-        yield _rounds(report)
+        yield from _rounds(report)
     if report.by:
         shown = [name for name in metrics if name not in _NOT_BY_GROUP]
-        yield table(
+        yield Table(
             [report.by, "Items", *map(title, shown)],
             (
                 [name, f"{group.n:,}", *(_cell(group, metric, ".3f") for metric in shown)]
@@ -64,8 +58,8 @@ def _cell(report: Report, metric: str, spec: str = ".4f") -> str:
     return with_interval(getattr(report, metric, None), report.intervals.get(metric), spec)
 
 
-def _labels(report: Report) -> Iterator[str]:
-    yield table(
+def _labels(report: Report) -> Iterator[Block]:
+    yield Table(
         ["Label", "Precision", "Recall", "F1", "Items"],
         (
             [label, *map(number, (score.precision, score.recall, score.f1)), f"{score.support:,}"]
@@ -73,14 +67,14 @@ def _labels(report: Report) -> Iterator[str]:
         ),
     )
     verdicts = [*report.labels, *[NO_VERDICT] * (report.coverage != 1)]
-    yield table(
+    yield Table(
         ["Gold \\ verdict", *verdicts],
         ([gold, *(row.get(v, 0) for v in verdicts)] for gold, row in report.confusion.items()),
     )
 
 
-def _rounds(report: Report) -> str:
-    text = table(
+def _rounds(report: Report) -> Iterator[Block]:
+    yield Table(
         ["Round", "Accuracy", "Coverage", "Right to wrong", "Right to undecided", "Wrong to right"],
         (
             [
@@ -94,6 +88,5 @@ def _rounds(report: Report) -> str:
             for each in report.rounds
         ),
     )
-    if report.turned_wrong is None:
-        return text
-    return f"{text}\nOf the answers that were once right, {report.turned_wrong:.1%} ended wrong."
+    if report.turned_wrong is not None:
+        yield f"Of the answers that were once right, {report.turned_wrong:.1%} ended wrong."

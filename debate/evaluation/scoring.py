@@ -75,7 +75,7 @@ async def _report(system: System, settings: _Settings) -> Report:
     how = settings.how
     if how.gold is not None:
         join_gold(system, how.gold, how.by, intersect=how.intersect)
-    join_reviews(system)
+    system.notes += join_reviews([system])
     entries = system.entries
     has_labels = not system.only_explains and any(entry.gold is not None for entry in entries)
     explained = _to_explain(system, has_labels, settings)

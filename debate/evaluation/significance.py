@@ -7,10 +7,10 @@ from statistics import NormalDist, fmean, stdev
 
 def mcnemar(only_first: int, only_second: int) -> float:
     """The exact two-sided p-value, from the items that one of two systems alone got right."""
-    from scipy.stats import binomtest
+    # scipy.stats takes a second longer to import.
+    from scipy.special import bdtr
 
-    discordant = only_first + only_second
-    return float(binomtest(only_first, discordant).pvalue) if discordant else 1.0
+    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
 
 
 def welch(first: Sequence[float], second: Sequence[float]) -> float | None:

@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from debate.calls import digest
 from debate.component import Options
@@ -19,21 +19,23 @@ from debate.evaluation.manifest import Member
 MAX_RUNS = 1000
 MAX_FOLDER_CHARACTERS = 60
 
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
 
 class TrainingData(Options):
     """What a judge without a checkpoint is trained on, anew for each run."""
 
-    data: Path
-    validation: Path | None = None
-    debates: list[Path] = []
+    data: UserPath
+    validation: UserPath | None = None
+    debates: list[UserPath] = []
     """Stored debates, joined by id to these rows and to the sweep's input."""
 
 
 class SweepFile(Options):
     """Its runs are every variant, at every point of the grid, with every seed."""
 
-    input: Path | None = None
-    config: Path | dict[str, Any] | None = None
+    input: UserPath | None = None
+    config: UserPath | dict[str, Any] | None = None
     variants: dict[str, dict[str, Any] | None] = {}
     """Each name with the config keys that it changes, which may be dotted."""
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}

@@ -21,6 +21,8 @@ from debate.training.choosing import as_entry, is_trainable, untrained
 from debate.training.training import atrain
 from debate.transcript import Transcript, Verdict
 
+_UNLEARNED = ("triage", "explainer", "judge_each_round")
+
 
 class _Abstainer(Judge):
     """Lets a debate be stored with no verdict, and at no further cost."""
@@ -43,14 +45,19 @@ class Trainee:
         return is_trainable("judges", entry) and not entry.get("checkpoint")
 
     @property
-    def before_training(self) -> dict[str, Any]:
-        """The config that prepares its examples: the same debate, judged by the ranker."""
+    def with_stand_in(self) -> dict[str, Any]:
+        """The config as it can run before training: the same debate, judged by the ranker."""
         if not self.needs_training:
             return self.data
         judge = untrained("judges", as_entry(self.data["judge"]), self.data, self.folder, None)
         stand_in = getattr(judge, "ranker", None) if judge.needs_verdicts else None
         debate = {} if judge.reads_debates else {"protocol": "direct"}
         return self.data | debate | {"judge": stand_in or _Abstainer()}
+
+    @property
+    def before_training(self) -> dict[str, Any]:
+        """The config that prepares its examples. Each needs a debate, and nothing after that."""
+        return {key: value for key, value in self.with_stand_in.items() if key not in _UNLEARNED}
 
     async def trained(
         self, source: TrainingData, here: Path, out: Path, cache: Path, progress: bool

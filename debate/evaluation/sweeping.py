@@ -25,7 +25,7 @@ from debate.runner import run_rows
 from debate.sync import blocking
 from debate.task import Task
 from debate.text import printable
-from debate.training.debates import StoredDebate, read_debates, with_debates
+from debate.training.debates import read_debates, with_debates
 from debate.training.gathering import gather
 from debate.validation import read_yaml, validate
 
@@ -60,7 +60,7 @@ async def asweep(
     calls = Path(cache) if cache else folder / CACHE_FILE
     stored = [here / file for file in sweep.train.debates] if sweep.train else []
 
-    debates: dict[str, dict[str, StoredDebate]] = {}
+    debates: dict[str, dict[str, Row]] = {}
 
     def trainee_of(run: PlannedRun) -> Trainee:
         data = base
@@ -83,7 +83,7 @@ async def asweep(
             trainee = trainee_of(run)
             if trainee.needs_training and not sweep.train:
                 raise UsageError("Its judge has no checkpoint. Add `train: {data: PATH}`.")
-            config = build_config(trainee.before_training, paths)
+            config = build_config(trainee.with_stand_in, paths)
             _check_functions_differ(config, functions)
             if gold_rows is None:
                 _check_gold(config.task, islice(read_rows(source, config.input), limit))
@@ -165,10 +165,10 @@ def _load(
 def _source(sweep: SweepFile, here: Path, given: Source | None) -> Source:
     if given is not None:
         # Every run reads the rows again.
-        return given if isinstance(given, str | Path) else list(given)
+        return list(given) if isinstance(given, Iterator) else given
     if sweep.input is None:
         raise UsageError("The sweep has no input. Add `input: PATH` to it, or give --input.")
-    return here / sweep.input.expanduser()
+    return here / sweep.input
 
 
 @contextmanager

@@ -4,13 +4,15 @@ import math
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from debate.errors import UsageError
 from debate.evaluation.bootstrap import interval, resample
 from debate.evaluation.entries import Entry
 from debate.evaluation.hooks import METRICS
 from debate.evaluation.marking import Marked
 from debate.evaluation.metric import Metric, Predictions
-from debate.evaluation.metrics import occurring
+from debate.evaluation.metrics import tallies
 from debate.evaluation.report import NO_VERDICT, LabelScore, Report
 from debate.evaluation.rounds import score_rounds
 from debate.registry import build, registered
@@ -54,20 +56,16 @@ def verdict_scores(marked: Marked, entries: list[Entry], seed: int) -> dict[str,
 
 
 def _by_label(predictions: Predictions) -> dict[str, LabelScore]:
-    from sklearn.metrics import precision_recall_fscore_support
-
-    codes = occurring(predictions)
-    columns = precision_recall_fscore_support(
-        *predictions.codes, labels=codes, zero_division=math.nan
-    )
+    counts = (each[0] for each in tallies(predictions, np.ones((1, len(predictions)))))
     return {
-        predictions.labels[code]: LabelScore(
-            precision=None if math.isnan(precision) else precision,
-            recall=None if math.isnan(recall) else recall,
-            f1=f1,
-            support=support,
+        label: LabelScore(
+            precision=right / predicted if predicted else None,
+            recall=right / gold if gold else None,
+            f1=2 * right / (gold + predicted),
+            support=gold,
         )
-        for code, precision, recall, f1, support in zip(codes, *columns, strict=True)
+        for label, right, gold, predicted in zip(predictions.labels, *counts, strict=True)
+        if gold or predicted
     }
 
 

@@ -8,8 +8,8 @@ from debate.errors import ItemError
 from debate.items import GOLD_PREFIX, Row
 from debate.reading import exports
 from debate.reading.choices import read_options
-from debate.reading.headers import Plan, make_plan
-from debate.reading.image_paths import ImageFinder, is_url
+from debate.reading.headers import FILE_NAMES, Plan, header_key, make_plan
+from debate.reading.image_paths import ImageFinder, holds_image, is_url, names_image
 from debate.reading.layout import layouts
 from debate.reading.limits import MAX_TEXT_CHARACTERS
 from debate.reading.options import GOLD_LISTS, InputOptions
@@ -24,6 +24,7 @@ from debate.reading.values import (
 from debate.transcript import Result
 
 MAX_PLANS = 1024
+_FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#ERROR!")
 _EXPORT_PLAN = Plan(
     {f: f for f in ("id", "image", "text", "caption", "options", "turns", "probabilities")}
     | {field: GOLD_PREFIX + field for field in GOLD_LISTS}
@@ -47,11 +48,12 @@ class RowBuilder:
         if exports.is_export(record):
             return _EXPORT_PLAN
         headers = tuple(record)
-        if headers not in self._plans:
+        plan = self._plans.get(headers)
+        if plan is None or (plan.unsure and any(_is_image(record, h) for h in plan.unsure)):
             if len(self._plans) >= MAX_PLANS:
                 self._plans.clear()
-            self._plans[headers] = make_plan(record, self._options, self._layouts)
-        return self._plans[headers]
+            plan = self._plans[headers] = make_plan(record, self._options, self._layouts)
+        return plan
 
     def build(self, record: Mapping[str, Any], number: int) -> Row:
         plan = self.plan(record)
@@ -67,7 +69,7 @@ class RowBuilder:
                 if exported
                 else {plain(header): plain(record[header]) for header in plan.others}
             )
-            for field in GOLD_LISTS:
+            for field in filter(values.__contains__, GOLD_LISTS):
                 if texts := read_texts(field, values.get(field)):
                     # As a gold column it is exported, and is gold again when it is read back.
                     fields[field], fields["columns"][GOLD_PREFIX + field] = texts, list(texts)
@@ -96,8 +98,8 @@ class RowBuilder:
         if isinstance(label, list) and len(label) < 2:
             label = label[0] if label else None
         fields["gold"] = as_name(label) or None
-        text = plain(values.get("text"))
-        if isinstance(text, list | dict):
+        text = values.get("text")
+        if not isinstance(text, str) and isinstance(plain(text), list | dict):
             raise ItemError("The row's text is a list or a mapping. Give it as one string.")
         fields["text"] = as_text(text)
         caption = as_text(values.get("caption"))
@@ -111,6 +113,11 @@ class RowBuilder:
             raise ItemError(
                 "The row's image is a URL, and nothing is ever fetched. "
                 "Download it and give its path, or set input.images: false."
+            )
+        if self._spreadsheet and text in _FORMULA_ERRORS and plan is not _EXPORT_PLAN:
+            raise ItemError(
+                f"The row's text is {text}, which a spreadsheet wrote over it. "
+                "Type it again, after a ' if it starts with =, + or -."
             )
         size = sum(map(len, (text, *fields["context"].values(), *fields["options"].values())))
         if size > MAX_TEXT_CHARACTERS:
@@ -127,6 +134,11 @@ class RowBuilder:
         if plan.others and not plan.headers.keys() & {"text", "image"}:
             raise ItemError(f"The row has no text or image. {mapping_hint(plan.others)}")
         raise ItemError("The row has no text or image. Give it one, or remove it.")
+
+
+def _is_image(record: Mapping[str, Any], header: str) -> bool:
+    value = record[header]
+    return holds_image(value) or (names_image(value) and header_key(header) in FILE_NAMES)
 
 
 def mapping_hint(headers: tuple[str, ...]) -> str:

@@ -57,7 +57,7 @@ def resolve_numbers(rows: Iterator[Row], reading: NumberReading | None) -> Itera
 
 
 def _is_numbered(row: Row) -> bool:
-    gold = row.gold or ""
+    gold = (row.gold or "").removesuffix(".0")
     is_number = gold.isascii() and gold.isdigit() and len(gold) < 10
     return is_number and bool(row.options) and gold not in row.options and row.verdict is None
 
@@ -65,7 +65,7 @@ def _is_numbered(row: Row) -> bool:
 def _option(row: Row, reading: NumberReading) -> str | None:
     if reading == "text":
         return next((label for label, text in row.options.items() if text == row.gold), None)
-    index = int(row.gold or 0) - (reading == "from-1")
+    index = int(float(row.gold or 0)) - (reading == "from-1")
     labels = list(row.options)
     if all(len(label) == 1 and label in ascii_uppercase for label in labels):
         # An empty option leaves a gap, which still counts.

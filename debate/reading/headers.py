@@ -7,9 +7,10 @@ from itertools import takewhile
 from string import ascii_lowercase
 from typing import Any
 
-from debate.images import IMAGE_SUFFIXES
+from debate.reading.image_paths import holds_image, names_image
 from debate.reading.layout import Layout, layouts
 from debate.reading.options import FIELDS, InputOptions
+from debate.reading.values import as_text
 
 OTHER_NAMES = {
     "image": ("img", "image_path", "image_file", "image_name", "image_url"),
@@ -35,6 +36,8 @@ class Plan:
     """The columns that hold one option each."""
     others: tuple[str, ...]
     layout: Layout | None
+    unsure: tuple[str, ...] = ()
+    """Columns that were empty, and that a later row may show to be the image."""
 
 
 def header_key(header: str) -> str:
@@ -60,7 +63,7 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
 
     layout = next((k for k in known if len(find(*k.signature)) == len(k.signature)), None)
     taken = set(find(*options.headers()))
-    headers = {}
+    headers, unsure = {}, []
     for field in FIELDS:
         if field in options.columns:
             named = options.columns[field]
@@ -70,6 +73,12 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
             found = find(field, *special, *OTHER_NAMES.get(field, ()))
             if field == "image":
                 found += [header for header in find(*FILE_NAMES) if names_image(record[header])]
+                found += [header for header, value in record.items() if holds_image(value)]
+                if not found:
+                    unsure = [h for h, value in record.items() if value is None and h not in taken]
+                    unsure += [
+                        header for header in find(*FILE_NAMES) if not as_text(record[header])
+                    ]
             found = [header for header in found if header not in taken]
         if found:
             headers[field] = found[0]
@@ -83,11 +92,8 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
     if layout and "label" in layout.headers:
         # It may say more than the label, such as who is targeted.
         used -= set(find(layout.headers["label"]))
-    return Plan(headers, tuple(option_headers), tuple(h for h in record if h not in used), layout)
-
-
-def names_image(value: object) -> bool:
-    return isinstance(value, str) and value.strip().lower().endswith(IMAGE_SUFFIXES)
+    others = tuple(header for header in record if header not in used)
+    return Plan(headers, tuple(option_headers), others, layout, tuple(unsure))
 
 
 def _lettered(by_key: dict[str, str]) -> list[str]:

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from debate.errors import ItemError, StorageError, UsageError
-from debate.images import as_seen
+from debate.errors import ItemError, StorageError
+from debate.images import IMAGE_SUFFIXES, as_seen
 from debate.reading.layout import Layout
 from debate.reading.values import as_text
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 
 
 class ImageFinder:
@@ -25,15 +26,16 @@ class ImageFinder:
 
     def path(self, value: Any, layout: Layout | None) -> str | None:
         """An absolute path, or a URL as it is."""
-        if isinstance(value, Mapping) and value.keys() & {"bytes", "path"}:
-            # This is how Hugging Face data sets hold an image.
-            value = value.get("bytes") or value.get("path")
-        if isinstance(value, bytes) or hasattr(value, "getbands"):
-            return self._saved(value)
-        if isinstance(value, list | tuple) and len(value) < 2:
-            return self.path(value[0], layout) if value else None
-        if isinstance(value, Mapping | list | tuple):
-            raise ItemError("The row's image must be one path. Give each image its own row.")
+        if not isinstance(value, str):
+            if isinstance(value, Mapping) and value.keys() & {"bytes", "path"}:
+                # This is how Hugging Face data sets hold an image.
+                return self.path(value.get("bytes") or value.get("path"), layout)
+            if isinstance(value, bytes) or _is_picture(value) or getattr(value, "ndim", 0) > 1:
+                return self._saved(value)
+            if getattr(value, "ndim", 0) or isinstance(value, list | tuple | Mapping):
+                if len(value) < 2 and not isinstance(value, Mapping):
+                    return self.path(next(iter(value), None), layout)
+                raise ItemError("The row's image must be one path. Give each image its own row.")
         name = as_text(value).strip()
         if not name or is_url(name):
             return name or None
@@ -51,28 +53,48 @@ class ImageFinder:
 
     def _saved(self, image: Any) -> str:
         """A run refers to images by path, so one that is in memory needs a file."""
-        if self._root is None:
-            raise UsageError(
-                "The rows hold images, not their paths. Set input.image_root to a folder to "
-                "save them in, or set input.images: false."
-            )
+        from platformdirs import user_cache_path
+
         data = image if isinstance(image, bytes) else _encoded(image)
-        path = self._root / hashlib.sha256(data).hexdigest()[:32]
+        folder = self._root or user_cache_path("debate-toolkit", appauthor=False) / "images"
+        path = folder / hashlib.sha256(data).hexdigest()[:32]
         try:
             # The size tells a whole file from one that an interrupted run left.
             if not (path.is_file() and path.stat().st_size == len(data)):
-                self._root.mkdir(parents=True, exist_ok=True)
+                folder.mkdir(0o700, parents=True, exist_ok=True)
                 path.write_bytes(data)
         except OSError as error:
-            raise StorageError(f"{path} can't be written: {error.strerror}.") from error
+            raise StorageError(
+                f"The rows' images can't be saved in {folder}: {error.strerror}. "
+                "Free some space, or name another folder in input.image_root."
+            ) from error
         return str(path)
 
 
+def holds_image(value: object) -> bool:
+    """Whether the value is surely an image, whatever its column is called."""
+    if isinstance(value, dict) and value.keys() == {"bytes", "path"}:
+        return names_image(value["path"]) or (
+            isinstance(value["bytes"], bytes) and value["bytes"].startswith(_SIGNATURES)
+        )
+    return _is_picture(value)
+
+
+def names_image(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower().endswith(IMAGE_SUFFIXES)
+
+
+def _is_picture(value: object) -> bool:
+    return hasattr(value, "getbands")
+
+
 def _encoded(picture: Any) -> bytes:
+    from PIL.Image import fromarray
+
     buffer = io.BytesIO()
     try:
-        as_seen(picture).save(buffer, "PNG")
-    except (OSError, ValueError) as error:
+        as_seen(picture if _is_picture(picture) else fromarray(picture)).save(buffer, "PNG")
+    except (AttributeError, OSError, TypeError, ValueError) as error:
         raise ItemError(f"The row's image can't be read: {error}.") from error
     return buffer.getvalue()
 

@@ -1,10 +1,12 @@
 """Parquet files."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from debate.errors import UsageError, needs_extra
+from debate.reading.features import with_class_names
 from debate.reading.options import InputOptions
 from debate.reading.reader import Reader
 
@@ -25,9 +27,19 @@ class ParquetReader(Reader):
         try:
             with path.open("rb") as file:
                 table = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-                for batch in table.iter_batches(BATCH_ROWS):
-                    yield from batch.to_pylist(maps_as_pydicts="strict")
-        except (OSError, KeyError, pyarrow.ArrowException) as error:
+                yield from arrow_records(table.schema_arrow, table.iter_batches(BATCH_ROWS))
+        except (OSError, KeyError, ValueError, pyarrow.ArrowException) as error:
             raise UsageError(
                 f"{path} can't be read as Parquet ({error}). Download or write it again."
             ) from error
+
+
+def arrow_records(schema: Any, batches: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    records = (
+        record
+        for batch in batches
+        for start in range(0, len(batch), BATCH_ROWS)
+        for record in batch.slice(start, BATCH_ROWS).to_pylist(maps_as_pydicts="strict")
+    )
+    return with_class_names(records, described.get("info", {}).get("features") or {})

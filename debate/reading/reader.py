@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from debate.component import Component
+from debate.decoding import GZIP
 from debate.errors import UsageError, suggest
 from debate.reading.options import InputOptions
 from debate.registry import lookup, registered
+
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 class Reader(Component):
@@ -38,9 +41,12 @@ def reader_for(path: Path, format: str | None) -> Reader:
             raise UsageError(f"input.format: there is no '{format}'. {suggest(format, known)}")
         return known[format]()
     by_suffix = {suffix: reader for reader in known.values() for suffix in reader.suffixes}
-    if path.suffix.lower() not in by_suffix:
+    suffix = Path(path.name.lower().removesuffix(GZIP)).suffix
+    if suffix not in by_suffix:
+        if suffix in _OTHER_WORKBOOKS:
+            raise UsageError(f"{path} is a workbook that can't be read. Save it as .xlsx or .csv.")
         raise UsageError(
             f"{path} is not an image or a file of rows ({', '.join(sorted(by_suffix))}). "
             f"Unpack or convert it, or set input.format to one of: {', '.join(sorted(known))}."
         )
-    return by_suffix[path.suffix.lower()]()
+    return by_suffix[suffix]()

@@ -7,23 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from debate.database import RUN_FILE
-from debate.errors import UsageError, suggest
+from debate.errors import UsageError
 from debate.items import Row
-from debate.reading.building import RowBuilder, mapping_hint
+from debate.reading.building import RowBuilder
+from debate.reading.checks import Records, with_checked_headers
 from debate.reading.choices import resolve_numbers
 from debate.reading.exports import is_export
 from debate.reading.folders import image_row, is_picture, walk_files
-from debate.reading.headers import header_key, make_plan
+from debate.reading.headers import make_plan
 from debate.reading.image_paths import is_url
 from debate.reading.layout import layouts
-from debate.reading.limits import LOOKAHEAD_ROWS
 from debate.reading.objects import python_records
 from debate.reading.options import InputOptions as InputOptions
 from debate.reading.reader import reader_for, readers
-from debate.text import valid_unicode
 
 Source = str | Path | Mapping[str, Any] | Iterable[Mapping[str, Any] | Row | str | Path]
-Records = Iterator[Mapping[str, Any] | Row]
 
 MAX_NAMED_FILES = 8
 
@@ -34,16 +32,19 @@ def read_rows(
     *,
     to_debate: bool = False,
     as_is: bool = False,
+    to_join: bool = False,
 ) -> Iterator[Row]:
-    """The rows of an image, a folder, a file or an iterable, read as they are asked for.
+    """The rows of an image, a folder, a file or a Python object, read as they are asked for.
 
     A row that can't be debated has a `problem`. What can't be read as a row raises `UsageError`.
     `to_debate` also refuses an input with no text or image column.
     `as_is` takes any columns and looks for none of a data set's other files, as scoring needs.
+    `to_join` does the same, and speaks up if the rows have no ids.
     """
     options = options or InputOptions()
     needed = {"text", "image"} if to_debate else {"text", "image", "label", "probabilities"}
-    needed = set() if as_is else needed
+    as_is = as_is or to_join
+    needed = {"id"} if to_join else set() if as_is else needed
     if not isinstance(source, str | Path):
         records = python_records(source, options.image_root)
         return _rows(records, options, Path(), "The input", False, needed)
@@ -89,42 +90,12 @@ def _rows(
     needed: set[str],
 ) -> Iterator[Row]:
     builder = RowBuilder(options, folder, spreadsheet=spreadsheet)
-    records = _with_checked_headers(records, builder, options, name, needed)
+    records = with_checked_headers(records, builder, options, name, needed)
     rows = (
         record if isinstance(record, Row) else builder.build(record, number)
         for number, record in enumerate(records, 1)
     )
     yield from resolve_numbers(rows, options.label_numbers)
-
-
-def _with_checked_headers(
-    records: Records, builder: RowBuilder, options: InputOptions, name: str, needed: set[str]
-) -> Records:
-    """Refuse at once an input whose first rows all lack a column that is needed."""
-    missing, usable = options.headers(), not needed
-    seen: dict[str, None] = {}
-    head = []
-    for record in islice(records, LOOKAHEAD_ROWS):
-        head.append(record)
-        if isinstance(record, Row) or is_export(record):
-            return chain(head, records)
-        seen |= dict.fromkeys(record)
-        keys = set(map(header_key, record))
-        missing = [header for header in missing if header_key(header) not in keys]
-        usable = usable or not needed.isdisjoint(builder.plan(record).headers)
-        if usable and not missing:
-            break
-    if head and missing:
-        raise UsageError(
-            f"input.columns names '{missing[0]}', but {name} has no such column. "
-            + suggest(missing[0], map(valid_unicode, seen))
-        )
-    if head and not usable:
-        raise UsageError(
-            f"{name} has no column named text or image, or lacks a header. "
-            + mapping_hint(tuple(seen))
-        )
-    return chain(head, records)
 
 
 def _folder_rows(folder: Path) -> Iterator[Row]:

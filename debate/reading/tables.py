@@ -13,17 +13,19 @@ HEADER_SEARCH_ROWS = 50
 def find_header(rows: Iterable[Sequence[Any]], known: set[str]) -> tuple[int, int]:
     """The header's index among a table's first rows, and how many known names it has.
 
-    A row is passed over as a title only if it is narrower than the header, so no item is lost.
+    So that no item is lost, a row is passed over as a title only if it is narrower than the
+    header, or if it has no known name and the header has nothing else.
     """
     best: tuple[int, int] | None = None
     widest = 0
     for index, row in enumerate(rows):
         cells = [str(cell) for cell in row if not _is_blank(cell)]
-        if len(cells) > widest:
+        if len(cells) > widest or (best and not best[1]):
             names = len(known.intersection(map(header_key, cells)))
-            if best is None or names > best[1]:
+            may_be_header = len(cells) > widest or names == len(cells) > 1
+            if may_be_header and (best is None or names > best[1]):
                 best = index, names
-            widest = len(cells)
+            widest = max(widest, len(cells))
     return best or (0, 0)
 
 

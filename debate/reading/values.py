@@ -1,15 +1,17 @@
 """Reading single values, whichever format they came in."""
 
+import ast
 import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from debate.errors import ItemError
-from debate.reading.limits import MAX_DEPTH, TOO_DEEP
+from debate.reading.limits import MAX_DEPTH, MAX_TEXT_CHARACTERS, TOO_DEEP
 from debate.text import valid_unicode
 from debate.transcript import Turn
 
@@ -19,7 +21,7 @@ ROUNDING = 0.05
 """How far from 1 the sum of probabilities may be."""
 _LIST = re.compile(r"""\[\s*(["'].*)?\]""", re.DOTALL)
 _TURNS = TypeAdapter(tuple[Turn, ...])
-_PROBABILITIES = TypeAdapter(dict[str, Annotated[float, Field(ge=0, le=1)]])
+_PROBABILITIES = TypeAdapter(dict[str, Annotated[float, Field(ge=0, le=1)] | None])
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -41,6 +43,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return sorted((plain(part, depth + 1) for part in value), key=repr)
     if isinstance(value, bytes):
         return f"[{len(value):,} bytes]"
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     for method in ("isoformat", "tolist", "model_dump"):
         if hasattr(value, method):
             return plain(getattr(value, method)(), depth + 1)
@@ -51,6 +55,11 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def as_text(value: Any) -> str:
     """Text as it is, nothing as nothing, and anything else as JSON writes it."""
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeError:
+            raise ItemError("The row has bytes that are not UTF-8 for text. Decode them.") from None
     value = plain(value)
     if value is None or isinstance(value, str):
         return value or ""
@@ -59,6 +68,8 @@ def as_text(value: Any) -> str:
 
 def as_name(value: Any) -> str:
     """An id or a label. A column with gaps turns the integer 7 into 7.0, which is undone."""
+    if not isinstance(value, str | bytes):
+        value = plain(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return as_text(value).strip()
@@ -70,12 +81,20 @@ def structured(field: str, value: Any) -> Any:
         try:
             value = json.loads(value) if value.strip() else None
         except (ValueError, RecursionError):
-            raise unusable(field, "it is not valid JSON") from None
+            value = _as_pandas_writes(field, value)
     return plain(value)
 
 
+def _as_pandas_writes(field: str, text: str) -> Any:
+    """Only an exact match will do: NumPy leaves out the commas, which would join two texts."""
+    with suppress(SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        if len(text) <= MAX_TEXT_CHARACTERS and repr(value := ast.literal_eval(text)) == text:
+            return value
+    raise unusable(field, "it is not valid JSON")
+
+
 def checked(field: str, value: Any, adapter: TypeAdapter[T]) -> T | None:
-    if (value := structured(field, value)) is None:
+    if value is None or (value := structured(field, value)) is None:
         return None
     try:
         return adapter.validate_python(value)
@@ -101,7 +120,9 @@ def read_turns(value: Any) -> tuple[Turn, ...] | None:
 
 
 def read_probabilities(value: Any) -> dict[str, float] | None:
-    probabilities = checked("probabilities", value, _PROBABILITIES)
+    given = checked("probabilities", value, _PROBABILITIES) or {}
+    # A table gives every row the keys that any row has.
+    probabilities = {label: chance for label, chance in given.items() if chance is not None}
     if probabilities and abs((total := sum(probabilities.values())) - 1) > ROUNDING:
         raise unusable("probabilities", f"they add up to {total:.3g}, not 1")
     return probabilities or None

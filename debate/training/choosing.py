@@ -14,9 +14,11 @@ DEFAULT = "probe"
 KINDS = ("judges", "debaters")
 
 
-def choose(data: Mapping[str, Any], what: str | None) -> tuple[str, dict[str, Any]]:
+def choose(
+    data: Mapping[str, Any], what: str | None, category: str | None = None
+) -> tuple[str, dict[str, Any]]:
     """The kind and config entry of `what`, or else of the first component that can learn."""
-    for kind, entry in _entries(data):
+    for kind, entry in _entries(data, category):
         if is_trainable(kind, entry) and what in (None, entry["name"]):
             return kind, entry
     entry = {"name": what or DEFAULT}
@@ -52,7 +54,10 @@ def as_entry(entry: Any) -> dict[str, Any]:
     return dict(entry) if isinstance(entry, Mapping) else {"name": entry}
 
 
-def _entries(data: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _entries(data: Mapping[str, Any], category: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "judges", as_entry(data.get("judge"))
     yield "debaters", as_entry(data.get("explainer"))
-    yield "judges", as_entry(as_entry(data.get("triage")).get("judge"))
+    triage = data.get("triage")
+    for entry in map(as_entry, triage if isinstance(triage, list | tuple) else [triage]):
+        if category is None or entry.get("task") in (None, category):
+            yield "judges", as_entry(entry.get("judge"))

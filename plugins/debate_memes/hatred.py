@@ -50,8 +50,8 @@ class HatReD(Layout):
 
 
 def _key(id: object) -> str:
-    """Some files write an id as an integer, and others pad it with zeros."""
-    return str(id).strip().lstrip("0")
+    """Some files write an id as an integer or a float, and others pad it with zeros."""
+    return str(id).strip().removesuffix(".0").lstrip("0")
 
 
 def _memes(ids: list[str], path: Path, options: InputOptions) -> dict[str, Row]:

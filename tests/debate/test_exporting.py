@@ -46,3 +46,10 @@ def test_an_input_column_never_replaces_a_result():
     [row] = run([{"text": "a", "explanation": "mine"}], Model())
     assert row["explanation"] != "mine"
     assert row["input_explanation"] == "mine"
+
+
+def test_every_csv_row_is_as_wide_as_the_header():
+    source = [{"text": "a\r\n"}, {"text": "b", "x": 1}, {"text": "c"}, {"text": "d", "y": 2}]
+    header, *lines = csv.reader(io.StringIO(exported(run(source, Model()), "csv"), newline=""))
+    assert {len(line) for line in lines} == {len(header)}
+    assert [line[-2:] for line in lines] == [["", ""], ["1", ""], ["", ""], ["", "2"]]

@@ -1,13 +1,12 @@
 """`rate`, from sources and files to the result."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from debate.config import ConfigSource, Overrides, read_config
 from debate.errors import UsageError, suggest
 from debate.evaluation.gold import gold_options
-from debate.evaluation.grading import grader_config, open_grades
+from debate.evaluation.grading import grader_config
 from debate.evaluation.rating.agreement import agreements
 from debate.evaluation.rating.asking import Rater
 from debate.evaluation.rating.criteria import Criteria, load_criteria
@@ -23,15 +22,12 @@ from debate.evaluation.rating.remarks import rater_remarks, self_rated, unmatche
 from debate.evaluation.rating.result import Ratings as Ratings
 from debate.evaluation.rating.result import means
 from debate.evaluation.rating.sources import MAX_SOURCES, Sources, Writer, line_up, read_writers
+from debate.evaluation.side_calls import FOLDER, GRADES_FILE, finish_all, side_session
 from debate.evaluation.spelling import with_one_task
 from debate.items import Row
-from debate.progress import progress_bar
 from debate.reading.rows import Source, read_rows
-from debate.scheduling import for_each
-from debate.session import open_session
 from debate.sync import blocking
 
-FOLDER = Path("runs")
 REFERENCES = "references"
 
 
@@ -61,7 +57,7 @@ async def arate(
     those and no source, no model is asked. `out` is a file for the model's ratings.
     """
     data, folder = read_config(config, overrides)
-    given = read_ratings(ratings, gold_options(data, ())[0].encoding)
+    given = read_ratings(ratings, gold_options(data, ())[0])
     writers = read_writers(sources, [columns] if isinstance(columns, str) else columns, task)
     if not writers:
         if not given or out:
@@ -81,12 +77,11 @@ async def arate(
         rows = [row.model_copy(update={"image": None}) for row in rows]
     _complete(writers, rows if references else None, authors or {})
 
-    with closing(open_grades(FOLDER)) as database:
-        async with open_session(
-            loaded, database, FOLDER, Path(cache) if cache else None
-        ) as session:
-            rater = Rater(session, writers, questions, alone, seed)
-            await _rate_all(rater, rows, progress)
+    async with side_session(loaded, FOLDER / GRADES_FILE, cache) as session:
+        rater = Rater(session, writers, questions, alone, seed)
+        await finish_all(session, rows, rater.rate, progress=progress, doing="Rating")
+    if rater.errors.total() == len(rater.scores):
+        raise UsageError(f"The rater failed on every item. {rater.errors.most_common(1)[0][0]}")
     made = rater.ratings(rows)
     if out is not None:
         write_ratings(made, Path(out))
@@ -127,19 +122,6 @@ def _complete(
                 f"--author names '{name}', which is no source. {suggest(name, writers)}"
             )
         writers[name].models = {model}
-
-
-async def _rate_all(rater: Rater, rows: list[Row], progress: bool) -> None:
-    with progress_bar(len(rows), 0, shown=progress, doing="Rating") as advance:
-
-        async def work(row: Row) -> None:
-            await rater.rate(row)
-            advance("rated")
-
-        if budget := await for_each(rater.session, rows, work):
-            raise UsageError(f"The budget is spent. To go on, raise budget.{budget} and rerun.")
-    if rater.errors.total() == len(rater.scores):
-        raise UsageError(f"The rater failed on every item. {rater.errors.most_common(1)[0][0]}")
 
 
 def _summed_up(ratings: list[Rating], seed: int) -> Ratings:

@@ -1,18 +1,19 @@
 """Ratings, and their files."""
 
-import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from debate.errors import ItemError, StorageError, UsageError
+from debate.errors import ItemError, UsageError
 from debate.evaluation.entries import match_ids
-from debate.exporting import csv_cell
+from debate.exporting import write_rows
 from debate.reading.exports import from_cells
 from debate.reading.headers import header_key
+from debate.reading.objects import entries_of
 from debate.reading.options import InputOptions
 from debate.reading.reader import reader_for
 from debate.reading.rows import existing_path
@@ -39,13 +40,18 @@ class Rating(BaseModel):
 
 
 RatingSource = str | Path | Iterable[str | Path | Rating | Mapping[str, Any]]
-"""Files of ratings, or ratings."""
+"""Files of ratings, or ratings, which may be in a frame."""
 
 
-def read_ratings(given: RatingSource, encoding: str | None = None) -> list[Rating]:
+def read_ratings(given: RatingSource, options: InputOptions | None = None) -> list[Rating]:
     found: dict[tuple[str, ...], Rating] = {}
-    for place, record in _records(given, encoding):
+    spellings: dict[tuple[str, str], str] = {}
+    for place, record in _records(given, options or InputOptions()):
         rating = _rating(place, record)
+        # A name that people type in two ways is one name.
+        for field in () if rating.by_model else ("source", "rater"):
+            name = getattr(rating, field)
+            setattr(rating, field, spellings.setdefault((field, _plain(name)), name))
         key = (rating.id, rating.source, rating.rater, rating.criterion)
         if found.setdefault(key, rating) != rating:
             raise UsageError(
@@ -68,13 +74,18 @@ def with_same_ids(ratings: list[Rating], ids: Iterable[str]) -> list[Rating]:
     return [r.model_copy(update={"id": same[r.rater].get(r.id, r.id)}) for r in ratings]
 
 
-def _records(given: RatingSource, encoding: str | None) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    for position, each in enumerate([given] if isinstance(given, str | Path) else given, 1):
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def _records(given: RatingSource, options: InputOptions) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    entries = [given] if isinstance(given, str | Path) else entries_of(given)
+    for position, each in enumerate(entries, 1):
         if not isinstance(each, str | Path):
             yield f"Rating {position}", dict(each)
             continue
         reader, number = reader_for(path := existing_path(each), None), 0
-        for number, record in enumerate(reader.records(path, InputOptions(encoding=encoding)), 1):
+        for number, record in enumerate(reader.records(path, options), 1):
             cells = dict.fromkeys(record) | from_cells(record) if reader.spreadsheet else record
             yield f"{path}, row {number}", cells
         if not number:
@@ -92,14 +103,14 @@ def _rating(place: str, record: Mapping[str, Any]) -> Rating:
             raise UsageError(f"{place} has no {name}. A rating has the columns {columns}.")
     score = None
     if (text := values["score"]).casefold() not in NO_SCORE:
-        score = float(text) if re.fullmatch(r"[0-9](\.[0-9]+)?", text) else None
+        score = float(text.replace(",", ".")) if re.fullmatch(r"\d([.,]\d+)?", text) else None
         if score is None or not 1 <= score <= 5:
             raise UsageError(
                 f"{place} has the score '{text[:40]}'. Write a number from 1 to 5, such as 4 or "
                 "3.5, or leave it empty."
             )
     names = {name: values[name] for name in ("id", "source", "rater")}
-    return Rating(**names, criterion=values["criterion"].casefold(), score=score)
+    return Rating(**names, criterion=_plain(values["criterion"]), score=score)
 
 
 def check_destination(file: Path) -> None:
@@ -120,14 +131,4 @@ def check_destination(file: Path) -> None:
 
 
 def write_ratings(ratings: Iterable[Rating], file: Path) -> None:
-    is_csv = file.suffix.lower() == ".csv"
-    try:
-        with file.open("w", encoding="utf-8-sig" if is_csv else "utf-8", newline="") as opened:
-            if is_csv:
-                writer = csv.writer(opened)
-                writer.writerow(Rating.model_fields)
-                writer.writerows([csv_cell(value) for _, value in rating] for rating in ratings)
-            else:
-                opened.writelines(rating.model_dump_json() + "\n" for rating in ratings)
-    except OSError as error:
-        raise StorageError(f"{file} can't be written: {error.strerror}.") from error
+    write_rows([rating.model_dump() for rating in ratings], file, None)

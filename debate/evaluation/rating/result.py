@@ -9,7 +9,7 @@ from debate.calls import Usage
 from debate.evaluation.bootstrap import Interval, mean_interval
 from debate.evaluation.rating.agreement import PEOPLE, Agreement
 from debate.evaluation.rating.records import Rating
-from debate.evaluation.tables import UNDEFINED, number, one_line, table, with_interval
+from debate.evaluation.tables import UNDEFINED, Block, Shown, Table, number, one_line, with_interval
 
 
 class MeanRating(BaseModel):
@@ -28,7 +28,7 @@ class MeanRating(BaseModel):
     """Ratings that were asked for, and are not there. They count toward no mean."""
 
 
-class Ratings(BaseModel):
+class Ratings(Shown):
     """Scores from 1 to 5, with 95% intervals."""
 
     means: list[MeanRating]
@@ -43,15 +43,16 @@ class Ratings(BaseModel):
     cached_calls: int = 0
     notes: list[str] = []
 
-    def __str__(self) -> str:
-        raters = dict.fromkeys(mean.rater for mean in self.means)
-        parts = [f"Rated by {one_line(rater)}\n{self._table(rater)}" for rater in raters]
+    def _blocks(self) -> Iterator[Block]:
+        for rater in dict.fromkeys(mean.rater for mean in self.means):
+            yield f"Rated by {one_line(rater)}"
+            yield self._table(rater)
         if self.agreement:
             headers = ["Agreement", "Criterion", "ICC [95% interval]", "Spearman", "Scores"]
-            parts.append(table(headers, map(_agreement_row, self.agreement)))
-        return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, self.notes))]))
+            yield Table(headers, map(_agreement_row, self.agreement))
+        yield "\n".join(map(one_line, self.notes))
 
-    def _table(self, rater: str) -> str:
+    def _table(self, rater: str) -> Table:
         cells = {
             (m.criterion, m.source): f"{with_interval(m.mean, m.interval, '.2f')} ({m.n:,})"
             for m in self.means
@@ -59,7 +60,7 @@ class Ratings(BaseModel):
         }
         criteria, sources = (dict.fromkeys(names) for names in zip(*cells, strict=True))
         rows = ([c, *(cells.get((c, source), UNDEFINED) for source in sources)] for c in criteria)
-        return table(["Mean [95% interval] (items)", *sources], rows)
+        return Table(["Mean [95% interval] (items)", *sources], rows)
 
 
 def _agreement_row(each: Agreement) -> list[object]:

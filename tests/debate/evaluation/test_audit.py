@@ -155,3 +155,13 @@ def test_swaps_keep_form_and_case_and_spare_other_words(tmp_path):
     (tmp_path / "groups.yaml").write_text("pets: [[cats], [dogs, dog]]")
     with pytest.raises(debate.UsageError, match="as many forms"):
         Groups(tmp_path / "groups.yaml")
+
+
+def test_the_tasks_threshold_applies_to_every_verdict(tmp_path):
+    config = {"task": TASK | {"threshold": 0.95}, "backends": {"f": arguer}, "judge": Planted()}
+    strict = debate.run(rows(60), config, out=tmp_path, progress=False)
+    swayed = {"judge": Planted(flaw="position")}
+    audit = debate.audit(strict, swayed, checks=["position", "label"], progress=False)
+    # No probability reaches the threshold, so nothing is flagged in either order.
+    assert audit.findings["position"].details["changed"] == 0
+    assert audit.findings["label"].details["shares"] == {"fine": 1, "bad": 0}

@@ -83,7 +83,7 @@ def test_reviews_override_the_input_but_not_a_gold_file(tmp_path):
     report = debate.evaluate(run, labelled(["fine", "fine", "bad"]))
     assert (report.accuracy, report.reviewed) == (0, 0)
     assert "in place of 2 reviews" in str(report)
-    assert debate.compare([run, other]).n == 2
+    assert debate.compare([run, other]).n == 3
 
 
 def test_a_gold_file_takes_the_input_settings(tmp_path):

@@ -2,6 +2,8 @@ import asyncio
 import csv
 import io
 import json
+from datetime import datetime
+from unittest.mock import Mock
 
 import numpy as np
 import PIL.Image
@@ -104,3 +106,22 @@ def test_bad_requests(runs):
     assert "at least two" in cli("compare", runs[0].path).stderr
     assert "twice" in cli("compare", runs[0].path, runs[0].path).stderr
     assert ".png" in cli("compare", runs[0].path, runs[1].path, "--plot", "x.doc").stderr
+
+
+def test_the_latest_review_in_any_run_counts_for_all(tmp_path, monkeypatch):
+    first, second = (scripted_run(tmp_path / n, ["fine", None], [0.9, 0.9]) for n in "ab")
+
+    def review(run, id, label, year):
+        clock = Mock(now=lambda zone: datetime(year, 1, 1, tzinfo=zone))
+        monkeypatch.setattr("debate.reviews.datetime", clock)
+        debate.add_review(run, id, label)
+
+    review(second, "i0", "fine", 2020)
+    review(first, "i0", "bad", 2021)
+    review(second, "i1", "bad", 2022)
+    theirs = write(tmp_path / "theirs.jsonl", labelled(["bad", "fine"]))
+    comparison = debate.compare([first, second, theirs])
+    assert [run.scores["accuracy"] for run in comparison.runs] == [1, 1, 0.5]
+    assert sum("2 gold labels are from reviews" in note for note in comparison.notes) == 1
+    overruled = debate.compare([first, second], labelled(["fine", "fine"]))
+    assert [run.scores["accuracy"] for run in overruled.runs] == [0, 0]

@@ -126,7 +126,7 @@ def test_labels_alone_get_no_text_scores():
 
 def test_unreadable_references_are_refused():
     with pytest.raises(debate.UsageError, match="`references`"):
-        debate.evaluate(said(ELVES), [{"id": 1, "references": "['a', 'b']"}])
+        debate.evaluate(said(ELVES), [{"id": 1, "references": "['a' 'b']"}])
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])

@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import pandas
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import debate
-from debate.evaluation.rating.records import Rating, read_ratings, write_ratings
+from debate.evaluation.rating.records import Rating, read_ratings, with_same_ids, write_ratings
 from debate.evaluation.rating.replies import read_score
 from tests.debate.evaluation.helpers import TASK, cli, write
 from tests.debate.harness import (  # noqa: F401
@@ -216,3 +217,17 @@ RATINGS = st.builds(
 def test_a_written_rating_reads_back(tmp_path_factory, rating, name):
     write_ratings([rating], file := tmp_path_factory.mktemp("ratings") / name)
     assert read_ratings(file) == [rating]
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.xlsx", "p.parquet", "frame"])
+def test_ratings_as_people_keep_them(name):
+    columns = {"ID": ["1.0", "2"], "Source": ["mine", "MINE"], "Rater": ["José", "jose\u0301"]}
+    frame = pandas.DataFrame(columns | {"Criterion": "Fluency", "Score": ["3,5", None]})
+    frame.to_csv("p.csv", sep=";")
+    frame.to_excel("p.xlsx", startrow=2)
+    frame.to_parquet("p.parquet")
+    found = with_same_ids(read_ratings(frame if name == "frame" else name), ["1", "2"])
+    assert [tuple(dict(rating).values()) for rating in found] == [
+        ("1", "mine", "José", "fluency", 3.5),
+        ("2", "mine", "José", "fluency", None),
+    ]

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn import metrics
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import roc_auc_score
 from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
@@ -30,12 +30,38 @@ def predictions(n, labels, seed=0):
     return Predictions(gold, predicted, correct, given, labels)
 
 
+def by_scikit_learn(scored):
+    gold, said = scored.gold, [label or "none" for label in scored.predicted]
+    decided = [(g, s) for g, s in zip(gold, said, strict=True) if s != "none"]
+    known = [(g, p) for g, p in zip(gold, scored.probabilities, strict=True) if p]
+    ranked = scored.labels[1:] if len(scored.labels) == 2 else scored.labels
+    curves = [([g == x for g, _ in known], [p[x] for _, p in known]) for x in ranked]
+    curves = [curve for curve in curves if len(set(curve[0])) == 2]
+    occurring = sorted({*gold, *said} - {"none"})
+    return {
+        "accuracy": metrics.accuracy_score(gold, said),
+        "macro_f1": metrics.f1_score(gold, said, labels=occurring, average="macro"),
+        "auroc": mean([metrics.roc_auc_score(*curve) for curve in curves]),
+        "average_precision": mean([metrics.average_precision_score(*curve) for curve in curves]),
+        "coverage": len(decided) / len(gold),
+        "accuracy_decided": mean([g == s for g, s in decided]),
+    }
+
+
+def mean(values):
+    return sum(values) / len(values) if values else np.nan
+
+
 @pytest.mark.parametrize(("n", "labels"), [(40, "ab"), (30, "abc"), (6, "abc"), (5, "ab")])
-def test_fast_resampling_equals_scikit_learn_on_each_draw(n, labels):
+def test_every_metric_equals_scikit_learn_on_each_draw(n, labels):
     scored, counts = predictions(n, tuple(labels)), next(draw_counts(n, 0))[:15]
-    for metric in load_metrics().values():
+    draws = (scored.take(np.repeat(range(n), row.astype(int))) for row in counts)
+    expected = list(map(by_scikit_learn, draws))
+    for name, metric in load_metrics().items():
         with np.errstate(all="ignore"):
             fast = metric.resampled(scored, counts)
+        np.testing.assert_allclose(fast, [each[name] for each in expected])
+        # This is how a plugin's metric is resampled: by its value on each draw.
         np.testing.assert_allclose(fast, debate.Metric.resampled(metric, scored, counts))
 
 
@@ -51,7 +77,7 @@ def test_auroc_of_several_labels_is_one_against_the_rest():
     gold, chances = generator.choice(list("abc"), 50).tolist(), generator.dirichlet([1] * 3, 50)
     given = [dict(zip("abc", row, strict=True)) for row in chances]
     scored = Predictions(gold, gold, [True] * 50, given, tuple("abc"))
-    expected = roc_auc_score(gold, chances, multi_class="ovr")
+    expected = metrics.roc_auc_score(gold, chances, multi_class="ovr")
     assert load_metrics()["auroc"].value(scored) == pytest.approx(expected)
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 
+import pandas
 import pytest
 import yaml
 
@@ -111,3 +112,14 @@ def test_one_command_gives_a_table_and_a_plot(tmp_path):
     assert "| vote vs debate" in result.stdout
     assert "Tokens an item" in plot.read_text()
     assert (tmp_path / "c.sqlite").is_file()
+
+
+def test_a_review_counts_when_the_sweep_is_run_again(sweep, tmp_path):
+    spec = {"seeds": [1, 2]}
+    assert [run.scores["accuracy"] for run in sweep(spec).runs] == [0.5, 0.5]
+    debate.add_review(tmp_path / "out" / "base,seed=2", "i1", "bad")
+    assert [run.scores["accuracy"] for run in sweep(spec).runs] == [0.75, 0.75]
+
+
+def test_a_frame_as_input(sweep):
+    assert sweep({"seeds": [1, 2]}, input=pandas.DataFrame(ROWS)).n == 4

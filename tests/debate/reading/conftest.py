@@ -13,3 +13,10 @@ def read(tmp_path):
         return list(read_rows(path, InputOptions(**options)))
 
     return read
+
+
+@pytest.fixture(autouse=True)
+def saved_images(tmp_path, monkeypatch):
+    """Where images go that rows hold in memory."""
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "cache")
+    return tmp_path / "cache" / "images"

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -52,3 +54,30 @@ def test_a_task_file_from_windows(tmp_path, encoding):
     (tmp_path / "t.yaml").write_bytes(content.encode(encoding))
     task = load_task(tmp_path / "t.yaml")
     assert (task.question, list(task.labels)) == ("Très bien?", ["sim", "não"])
+
+
+def test_a_file_that_only_passes_for_windows_1252_is_pointed_out(read, caplog):
+    data = "id,text\n1,To jest bardzo miły kot\n".encode("cp1250")
+    assert read("a.csv", data, encoding="cp1250")[0].text.endswith("miły kot")
+    assert not caplog.text
+    read("a.csv", data)
+    assert "read as Windows-1252, which gives 'mi³y'" in caplog.text
+
+
+def test_a_named_encoding_garbles_no_utf_8(read):
+    assert read("a.csv", "text\nПривет\n", encoding="cp1251")[0].text == "Привет"
+
+
+def test_gzip(read):
+    packed = gzip.compress("id;text\n1;très\n".encode("utf-16"))
+    assert read("a.CSV.gz", packed)[0].text == "très"
+    for damaged in (packed[:-12], b"id,text"):
+        with pytest.raises(UsageError, match="can't be unpacked"):
+            read("a.csv.gz", damaged)
+
+
+@pytest.mark.parametrize("second", ["labels:\xa0[a, b]\nflagged: a", "labels:\n\t- a"])
+def test_a_space_that_yaml_refuses_is_named(tmp_path, second):
+    (tmp_path / "t.yaml").write_text(f"question: Why?\n{second}\n", "utf-8")
+    with pytest.raises(UsageError, match=r"Line \d has a tab or a no-break space"):
+        load_task(tmp_path / "t.yaml")

@@ -1,7 +1,9 @@
+import datetime
+import re
 import sys
+import zipfile
 
 import openpyxl
-import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -67,17 +69,29 @@ def test_a_damaged_file_and_a_missing_extra(read, monkeypatch, name, package, ex
         read(name, "")
 
 
-def test_a_frame_with_gaps_and_an_index():
-    frame = pandas.DataFrame(
-        {
-            "id": [7, 8],
-            "text": ["a", "b"],
-            "image": [None, pandas.NA],
-            "label": [1, None],
-            "day": pandas.to_datetime(["2024-01-02", None]),
-        }
-    ).set_index("id")
-    assert list(read_rows(frame)) == [
-        Row(id="7", text="a", gold="1", columns={"day": "2024-01-02T00:00:00"}),
-        Row(id="8", text="b", columns={"day": None}),
+def test_a_merged_title_dates_and_a_hidden_sheet(tmp_path):
+    table = [["Batch 3"], ["id", "text", "day", "at"]]
+    table += [[12345678901, 3.5, datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 3, 4)]]
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", old=[["text"], ["x"]], new=table))
+    book["old"].sheet_state = "hidden"
+    book["new"].merge_cells("A1:D1")
+    book.save(tmp_path / "a.xlsx")
+    columns = {"day": "2024-01-02", "at": "2024-01-02T03:04:00"}
+    assert list(read_rows(tmp_path / "a.xlsx")) == [
+        Row(id="12345678901", text="3.5", columns=columns)
     ]
+
+
+def test_a_formula_gives_its_result_and_one_that_has_none_is_text(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", memes=[["text"], ["a"], ["=1+1"], ["=) smile"], ["b"]])
+    with zipfile.ZipFile(path) as book, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as computed:
+        for name in book.namelist():
+            content = re.sub(rb"(<f>1\+1</f>)<v ?(/>|></v>)", rb"\1<v>2</v>", book.read(name))
+            computed.writestr(name, content)
+    assert [row.text for row in read_rows(tmp_path / "b.xlsx")] == ["a", "2", "=) smile", "b"]
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.ODS"])
+def test_another_kind_of_workbook(read, name):
+    with pytest.raises(UsageError, match=r"Save it as \.xlsx or \.csv"):
+        read(name, b"")

@@ -146,10 +146,11 @@ def test_paths_rows_and_single_dicts_from_python():
         rows("just some words")
 
 
-def test_images_in_memory_are_saved_under_image_root(tmp_path):
+def test_images_in_memory_are_saved_in_the_cache_or_under_image_root(tmp_path, saved_images):
     picture = PIL.Image.new("RGB", (4, 4), "red")
-    with pytest.raises(UsageError, match=r"input\.image_root"):
-        rows({"image": picture})
+    cached = rows({"image": picture}, {"image": numpy.asarray(picture)}, {"image": [picture]})
+    assert {Path(row.image) for row in cached} == set(saved_images.iterdir())
+    assert len({row.image for row in cached}) == 1
     (first,) = rows({"image": picture}, image_root=tmp_path / "new")
     assert Image.from_path(first.image).load().getpixel((0, 0)) == (255, 0, 0)
     held = {"bytes": Path(first.image).read_bytes(), "path": "gone.png"}
@@ -193,3 +194,32 @@ def test_a_plugin_adds_a_format_and_a_layout(read):
         assert [row.text for row in read("a.poem", "one\ntwo")] == ["one", "two"]
     finally:
         debate.unregister(plugin)
+
+
+def test_an_empty_first_row_hides_no_image(read, tmp_path):
+    found = read("a.csv", "file_name,text\n,one\nb.png,two\n")
+    assert [row.image for row in found] == [None, str(tmp_path / "b.png")]
+
+
+def test_images_under_an_unknown_header_are_pointed_out(caplog):
+    (row,) = read_rows([{"meme": "a.png", "text": "t"}], to_debate=True)
+    assert row.image is None
+    assert "input.columns.image=meme" in caplog.text
+
+
+@pytest.mark.parametrize("id", ["1.23457E+17", 1.234567890123457e17])
+def test_an_id_that_a_spreadsheet_rounded_is_pointed_out(caplog, id):
+    rows({"id": 123456789012345678, "text": "t"})
+    assert not caplog.text
+    rows({"id": id, "text": "t"})
+    assert "lost its last digits" in caplog.text
+
+
+def test_text_that_a_spreadsheet_wrote_over_is_not_debated(read):
+    lost, kept = read("a.csv", "id,text\n1,#NAME?\n2,#name\n")
+    assert ("spreadsheet wrote over" in lost.problem, kept.problem) == (True, None)
+
+
+def test_text_in_bytes():
+    good, bad = rows({"id": b"a", "text": "très".encode()}, {"text": b"\xff"})
+    assert (good.id, good.text, "not UTF-8" in bad.problem) == ("a", "très", True)

@@ -1,6 +1,9 @@
 import json
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
+import pandas
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -13,6 +16,7 @@ import debate
 from debate.cli import main
 from debate.evaluation.significance import welch
 from debate.reviews import add_review
+from debate.training.choosing import choose
 from debate.training.splits import cut_validation
 from tests.debate import harness
 
@@ -206,3 +210,42 @@ def test_the_test_across_seeds_agrees_with_scipy():
     first, second = [0.8, 0.85, 0.83], [0.7, 0.82, 0.75, 0.78]
     assert welch(first, second) == pytest.approx(ttest_ind(first, second, equal_var=False).pvalue)
     assert welch([1, 1], [0, 0]) is None
+
+
+def test_a_sweep_holds_its_training_debates_without_triage_or_an_explainer():
+    file, model = sweep_file(seeds=[0]), harness.Model()
+    file["config"] |= {"backends": {"m": model}, "explainer": "llm"}
+    file["config"]["triage"] = {"judge": "llm", "validation": save(posts(4, 200), "few.jsonl")}
+    file["variants"] = {"whole": {"judge.debates": True}}
+    debate.sweep(file, out="sweep", progress=False)
+    trained, tested = (debate.Run(f"sweep/whole,seed=0/{n}").meta["config"] for n in ("train", ""))
+    assert (trained["explainer"], trained["triage"]) == (None, [])
+    assert (tested["explainer"]["name"], len(tested["triage"])) == ("llm", 1)
+
+
+def test_a_triage_judge_is_found_in_a_list():
+    entries = [{"task": n, "judge": {"name": "words", "checkpoint": n}} for n in ("rude", "spam")]
+    config = {"task": harness.TASK, "triage": entries}
+    assert debate.train(posts(20), config, progress=False).folder.name == "rude"
+    assert choose(config, None, "spam") == ("judges", entries[1]["judge"])
+
+
+def test_a_run_without_items_is_still_a_run():
+    run = harness.run(posts(2), harness.Model())
+    with closing(sqlite3.connect(run.path / "run.sqlite")) as database, database:
+        database.execute("DELETE FROM items")
+    with pytest.raises(debate.UsageError, match="nothing to learn from"):
+        train(str(run.path))
+    with pytest.raises(debate.UsageError, match="holds no debates"):
+        train(posts(20), debates=run)
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d.json", "d.jsonl.gz", "d.parquet"])
+def test_debates_come_in_any_format_and_join_a_frame(name):
+    frame = harness.run(posts(20), harness.Model()).to_pandas()[["id", "turns"]]
+    if name.endswith(("csv", "parquet")):
+        getattr(frame, f"to_{name[2:]}")(name)
+    else:
+        frame.to_json(name, orient="records", lines="jsonl" in name)
+    train(pandas.DataFrame(posts(20)), judge={"debates": True}, debates=name)
+    assert {len(example.turns) for example in JOBS[0].train} == {2}

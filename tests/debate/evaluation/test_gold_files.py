@@ -1,0 +1,57 @@
+"""Gold labels and predictions, as people save them."""
+
+import pandas
+import pytest
+
+import debate
+from tests.debate.evaluation.helpers import TASK
+
+MINE = [{"id": "001", "label": "bad"}, {"id": "002", "label": "bad"}]
+
+
+@pytest.mark.parametrize("name", ["g.csv", "g.csv.gz", "g.xlsx", "g.parquet", "frame"])
+def test_numbers_that_a_gap_made_floats_still_join(tmp_path, name):
+    frame = pandas.DataFrame({"ID": [2, None, 1], "Label": [0, None, 1]})
+    path = tmp_path / name
+    method = "excel" if "xlsx" in name else "parquet" if "parquet" in name else "csv"
+    getattr(frame, f"to_{method}")(path, index=False)
+    report = debate.evaluate(
+        MINE, frame.dropna() if name in ("frame", "g.parquet") else path, task=TASK
+    )
+    assert report.confusion == {"fine": {"bad": 1}, "bad": {"bad": 1}}
+
+
+def test_labels_match_however_they_were_typed():
+    task = TASK | {"labels": ["não", "2"], "flagged": None}
+    said = [{"id": n, "label": x} for n, x in enumerate(["na\u0303o", "NÃO.", "2.0"])]
+    gold = [{"id": n, "label": x} for n, x in enumerate(["não", "não", 2])]
+    assert debate.evaluate(said, gold, task=task).accuracy == 1
+
+
+def test_a_key_under_another_name_is_never_replaced_by_row_numbers():
+    gold = [{"meme_id": 2, "label": "fine"}, {"meme_id": 1, "label": "bad"}]
+    with pytest.raises(debate.UsageError, match=r"input\.columns\.id=meme_id"):
+        debate.evaluate(MINE, gold, task=TASK)
+    assert (
+        debate.evaluate(
+            MINE[:1], gold, overrides="input.columns.id=meme_id", intersect=True, task=TASK
+        ).accuracy
+        == 1
+    )
+
+
+def test_a_join_by_row_number_is_pointed_out(caplog):
+    assert debate.evaluate(MINE, [{"label": "bad"}, {"label": "fine"}], task=TASK).accuracy == 0.5
+    assert "joined by their number" in caplog.text
+
+
+def test_a_title_as_wide_as_the_table(tmp_path):
+    (tmp_path / "g.csv").write_text("Made on,Monday\nid,label\n1,bad\n2,bad\n")
+    assert debate.evaluate(MINE, tmp_path / "g.csv", task=TASK).accuracy == 1
+
+
+def test_probabilities_as_pandas_writes_them(tmp_path):
+    chances = [{"bad": 0.75, "fine": 0.25}, {"bad": 0.25, "fine": 0.75}]
+    pandas.DataFrame(MINE).assign(probabilities=chances).to_csv(tmp_path / "mine.csv")
+    gold = [{"id": 1, "label": "bad"}, {"id": 2, "label": "fine"}]
+    assert debate.evaluate(tmp_path / "mine.csv", gold, task=TASK).auroc == 1

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator
 
 from debate.case import Case
-from debate.component import Component
 from debate.items import Item
 from debate.registry import build
+from debate.replicas import Replicable
 from debate.transcript import Transcript, Turn, Verdict
 
 
@@ -44,7 +44,7 @@ class Cue:
         )
 
 
-class Agent(Component):
+class Agent(Replicable):
     """What debaters and judges have in common."""
 
     evidence: tuple[str, ...] = ()
@@ -79,7 +79,7 @@ class Judge(Agent):
         """Return a verdict without a label when it can't tell."""
 
 
-class Enricher(Component):
+class Enricher(Replicable):
     """Adds to an item before the debate."""
 
     kind: ClassVar[str] = "enrichers"

@@ -7,7 +7,9 @@ from typing import ClassVar
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from debate.calls import Reply, Request
-from debate.component import Component, Operational, Options, source_digest
+from debate.component import Operational, Options
+from debate.replicas import Pretrained, Replicable
+from debate.source_digest import source_digest
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,17 @@ class Price(Options):
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
-class Backend(Component):
+class Backend(Replicable):
     """A model behind one async method. Retries, limits, caching and cost are added around it."""
 
     kind: ClassVar[str] = "backends"
     name_key: ClassVar[str] = "provider"
 
-    model: str = ""
+    model: Pretrained[str] = ""
     images: bool | None = None
     """Whether it takes images. None leaves that to the backend."""
     concurrency: Operational[PositiveInt] = 16
+    """Calls at once, in each replica if it has `replicas`."""
     requests_per_minute: Operational[PositiveFloat | None] = None
     tokens_per_minute: Operational[PositiveFloat | None] = None
     timeout: Operational[PositiveFloat | None] = 120

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from typing import Generic, TypeVar
@@ -40,8 +40,20 @@ class Batcher(Generic[In, Out]):
         self.batch_size = batch_size
         self._waiting: list[tuple[In, asyncio.Future[Out]]] = []
         self._task: asyncio.Task[None] | None = None
+        self._elsewhere: Callable[[In], Awaitable[Out]] | None = None
+
+    @contextlib.contextmanager
+    def diverted(self, elsewhere: Callable[[In], Awaitable[Out]]) -> Iterator[None]:
+        """Meanwhile, hand each call on, as to this batcher's copy in a replica."""
+        self._elsewhere = elsewhere
+        try:
+            yield
+        finally:
+            self._elsewhere = None
 
     async def __call__(self, value: In) -> Out:
+        if self._elsewhere:
+            return await self._elsewhere(value)
         future: asyncio.Future[Out] = asyncio.get_running_loop().create_future()
         self._waiting.append((value, future))
         if self._task is None or self._task.done():

@@ -9,8 +9,6 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic_core import to_jsonable_python
 
-from debate.source_digest import source_digest as source_digest
-
 T = TypeVar("T")
 
 Operational = Annotated[T, "operational"]

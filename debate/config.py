@@ -310,6 +310,8 @@ def _spelled_out(entry: Any, section: str) -> dict[str, Any]:
     """A name or an object as a mapping: `protocol: society` is `protocol: {name: society}`."""
     if entry is None:
         return {}
+    if section == "replicas" and isinstance(entry, int):
+        return {"count": entry}
     if section == "backends" and callable(entry) and not isinstance(entry, type):
         entry = FunctionBackend(function=entry)
     if isinstance(entry, Options):
@@ -326,7 +328,7 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
             place: Any = int(step) if isinstance(node, list) else step
             child = node[place] if isinstance(node, list) else node.get(step)
             if not isinstance(child, dict | list):
-                node[place] = _spelled_out(child, path[0])
+                node[place] = _spelled_out(child, step if step == "replicas" else path[0])
             node = node[place]
         node[int(last) if isinstance(node, list) else last] = value
     except (ValueError, IndexError):

@@ -5,7 +5,9 @@ import logging
 from typing import TYPE_CHECKING
 
 from debate.backend import Backend
+from debate.clusters import cluster_for, orders_of
 from debate.errors import UsageError, suggest
+from debate.services.backend import ServiceBackend
 from debate.source_digest import is_built_in
 from debate.task import Task, built_in_templates
 from debate.text import printable
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 def check_config(config: "Config") -> None:
     _check_gold_is_hidden(config)
     _check_triage(config)
+    _check_replicas(config)
     # Without the debate's own protocol, there is no telling which moves it has.
     if config.debaters:
         agents = (part for part in config.components if not isinstance(part, Backend))
@@ -50,6 +53,25 @@ def _check_triage(config: "Config") -> None:
             raise UsageError(
                 f"Triage needs a task with two labels, one of them `flagged`, unlike '{task.name}'."
             )
+
+
+def _check_replicas(config: "Config") -> None:
+    orders = orders_of(config.components)
+    for order in orders:
+        if isinstance(order.component, ServiceBackend):
+            why = "its model runs in a service. Raise its `concurrency` instead"
+        elif order.component.interactive:
+            why = "it talks to a person at this terminal. Remove the key"
+        elif not (isinstance(order.component, Backend) or order.component.batchers()):
+            why = (
+                "it has no local model behind a Batcher in a private attribute. "
+                "If it asks a backend, give `replicas` to that"
+            )
+        else:
+            continue
+        raise UsageError(f"`replicas` can do nothing for {order.title}: {why}.")
+    if orders:
+        cluster_for(orders)
 
 
 def _check_templates(task: Task, has_plugins: bool) -> None:

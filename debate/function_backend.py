@@ -9,8 +9,8 @@ from pydantic import Field
 
 from debate.backend import Backend, Capabilities
 from debate.calls import Reply, Request, digest
-from debate.component import source_digest
 from debate.errors import UsageError
+from debate.source_digest import source_digest
 
 
 class FunctionBackend(Backend):

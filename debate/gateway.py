@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import sys
 import time
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from debate.backend import Backend, Capabilities
@@ -19,10 +21,11 @@ from debate.source_digest import from_plugin_file, source_digest
 from debate.throttle import Throttle
 
 _IMAGE_PATHS = {"messages": {"__all__": {"image": {"path"}}}}
+_LEFT_TO_REPLICAS = {"concurrency": sys.maxsize, "timeout": None}
 
 
 class Gateway:
-    """A started backend, as agents reach it."""
+    """A started backend, as agents reach it. `replicas` stands in for its `complete`."""
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class Gateway:
         capabilities: Capabilities,
         cache: CallCache,
         meter: Meter,
+        replicas: Callable[[Request], Awaitable[Reply]] | None = None,
     ) -> None:
         self.name = name
         self.model = backend.model
@@ -39,7 +43,10 @@ class Gateway:
         self._cache = cache
         self._meter = meter
         self._identity = _identity(name, backend, capabilities.revision)
-        self._throttle = Throttle(backend)
+        self._complete = replicas or backend.complete
+        limits = backend.model_copy(update=_LEFT_TO_REPLICAS) if replicas else backend
+        self._timeout = limits.timeout
+        self._throttle = Throttle(limits)
         self._retrier = Retrier(backend)
         self._secrets = backend.secrets()
         self._in_flight: dict[str, asyncio.Event] = {}
@@ -87,8 +94,8 @@ class Gateway:
         async with self._throttle.attempt(request.estimate_input_tokens() + request.max_tokens):
             started = time.perf_counter()
             try:
-                async with asyncio.timeout(self._backend.timeout):
-                    reply = await self._backend.complete(request)
+                async with asyncio.timeout(self._timeout):
+                    reply = await self._complete(request)
                 if not isinstance(reply, Reply):
                     raise TypeError(f"complete must return a Reply, not {type(reply).__name__}")
             except Exception as error:

@@ -39,6 +39,11 @@ def debate_enrichers() -> Mapping[str, object] | None:
 
 
 @hookspec
+def debate_clusters() -> Mapping[str, object] | None:
+    """`Cluster` classes, which run `replicas`."""
+
+
+@hookspec
 def debate_readers() -> Mapping[str, object] | None:
     """`Reader` classes for file formats, and `Layout` classes for data sets' columns."""
 

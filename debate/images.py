@@ -45,13 +45,14 @@ class Image(BaseModel):
 
     def load(self) -> "PIL.Image.Image":
         """The picture in RGB, upright, with any transparency over a contrasting background."""
-        return as_seen(self.open_bytes(self._bytes()))
+        return as_seen(self.open_bytes(self.read_bytes()))
 
     def encode(self, max_side: int) -> tuple[bytes, str]:
         """PNG or JPEG bytes that fit a square of `max_side`, and their media type."""
         return _encode(self, max_side)
 
-    def _bytes(self) -> bytes:
+    def read_bytes(self) -> bytes:
+        """The file as it is. Raises `ItemError` if it is gone or has changed."""
         data = _read(Path(self.path))
         if hashlib.sha256(data).hexdigest() != self.sha256:
             raise ItemError(f"The image {self.path} has changed. Run its input again.")
@@ -137,7 +138,7 @@ def _page_for(ink: "PIL.Image.Image") -> str:
 # Each speaker and the judge send the same image, moments apart.
 @lru_cache(maxsize=256)
 def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
-    data = image._bytes()
+    data = image.read_bytes()
     picture = image.open_bytes(data, draft=True)
     size = picture.info["full_size"]
     # Services differ in what they make of rotation, transparency and animation.

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from debate.case import Case, Ledger
+from debate.clusters import item_scope
 from debate.component import backend_names
-from debate.config import Config
 from debate.earlier import NoJudge, debate_in, earlier_result
 from debate.errors import DebateError, ItemError, Refusal
 from debate.explaining import add_explanation
@@ -31,20 +31,28 @@ async def process_all(
     except Exception as error:
         failed = _failed(session, Result(), error)
         return {task.name: failed.model_copy() for task in tasks}, None
-    if session.reposts is None:
-        return await _answer_all(session, row, case, tasks), case.item.image
-    content = content_key(row, case.item)
-    async with session.reposts.copies(content, row.id) as results:
-        if new := [task for task in tasks if task.name not in results]:
-            for name, result in (await _answer_all(session, row, case, new)).items():
-                results[name], result.content = result, content
-    return {task.name: results[task.name] for task in tasks}, case.item.image
+    with item_scope():
+        return await _answer_once(session, row, case, tasks), case.item.image
 
 
 async def enrich(session: Session, case: Case) -> Case:
     for enricher in session.config.enrichers:
         case = case.about(await enricher.enrich(case))
     return case
+
+
+async def _answer_once(
+    session: Session, row: Row, case: Case, tasks: Sequence[Task]
+) -> dict[str, Result]:
+    """With triage, a repost takes the results of its first copy."""
+    if session.reposts is None:
+        return await _answer_all(session, row, case, tasks)
+    content = content_key(row, case.item)
+    async with session.reposts.copies(content, row.id) as results:
+        if new := [task for task in tasks if task.name not in results]:
+            for name, result in (await _answer_all(session, row, case, new)).items():
+                results[name], result.content = result, content
+    return {task.name: results[task.name] for task in tasks}
 
 
 async def _answer_all(
@@ -105,7 +113,7 @@ async def _reach_verdict(session: Session, row: Row, case: Case, result: Result)
         return
     if row.usage:
         case.ledger.usage += row.usage
-    transcript = await _debate(config, case) if row.turns is None else _stored(case, row)
+    transcript = await _debate(session, case) if row.turns is None else _stored(case, row)
     result.turns, result.debate_usage = transcript, case.ledger.usage
     await decide(config, case, transcript.visible_to(JUDGE), result)
 
@@ -130,9 +138,10 @@ async def _triage(session: Session, case: Case, result: Result) -> bool:
     return result.route == "triaged"
 
 
-async def _debate(config: Config, case: Case) -> Transcript:
-    debate = Debate(case, config.debaters)
-    await config.protocol.hold(debate)
+async def _debate(session: Session, case: Case) -> Transcript:
+    debate = Debate(case, session.config.debaters)
+    async with session.debating:
+        await session.config.protocol.hold(debate)
     for turn in debate.transcript:
         if not math.isfinite(sum((turn.probabilities or {}).values())):
             raise ItemError(f"{turn.speaker} gave probabilities that are not numbers.")

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import sys
 import traceback
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -11,11 +12,13 @@ from debate.decoding import read_text
 from debate.errors import UsageError, suggest
 from debate.registry import KINDS, register, unregister
 
+MODULE_PREFIX = "debate_plugin_file_"
+
 
 def load_plugin_file(path: Path) -> None:
     """Run the file and register its hooks. An edited file replaces its earlier self."""
     # Named by the file alone, so that a moved project still resumes its runs.
-    name = f"debate_plugin_file_{path.stem.replace('.', '_')}"
+    name = f"{MODULE_PREFIX}{path.stem.replace('.', '_')}"
     source = read_text(path)
     module = sys.modules.get(name)
     if module:
@@ -36,6 +39,15 @@ def load_plugin_file(path: Path) -> None:
         raise UsageError(
             f"The plugin {path} failed to load{''.join(lines[-1:])}: {cause}"
         ) from error
+
+
+def plugin_sources(modules: Collection[str]) -> Iterator[dict[Path, bytes]]:
+    """Each loaded plugin file that holds one of these modules: itself, then what it imports."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(MODULE_PREFIX) and {name, *module.__neighbours__} & set(modules):
+            file = Path(str(module.__file__))
+            files = (file, *module.__neighbours__.values())
+            yield {each.relative_to(file.parent): each.read_bytes() for each in files}
 
 
 def _execute(source: str, path: Path, module: ModuleType) -> None:

@@ -119,5 +119,6 @@ def _entry(kind: str, name: str) -> dict[str, Any]:
             if field.is_required()
             else describe(field.get_default(call_default_factory=True))
             for option, field in options_model(kind, target).model_fields.items()
+            if not field.exclude
         }
     return entry

@@ -90,7 +90,10 @@ async def prepare(
             raise UsageError(f"{name} must be at least 1.")
     with open_store(folder, [task.name for task in config.tasks]) as store:
         store.stage(rows, limit=limit, sample=sample, seed=config.seed)
-        async with open_session(config, store.database, store.folder, cache) as session:
+        # Only a dry run has no folder, and it needs no cluster.
+        async with open_session(
+            config, store.database, store.folder, cache, with_replicas=folder is not None
+        ) as session:
             check_rows(session, store)
             yield store, session
 

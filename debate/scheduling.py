@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
+from debate.clusters import item_scope
 from debate.items import Row
 from debate.session import Session
 
@@ -15,6 +16,10 @@ async def for_each(
     running: set[asyncio.Task[None]] = set()
     ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
 
+    async def work_on(row: Row) -> None:
+        with item_scope():
+            await work(row)
+
     async def wait_for_one() -> None:
         task = await ended.get()
         running.remove(task)
@@ -26,7 +31,7 @@ async def for_each(
                 await wait_for_one()
             if stopped_by := meter.exhausted():
                 return stopped_by
-            task = asyncio.ensure_future(work(row))
+            task = asyncio.create_task(work_on(row))
             running.add(task)
             task.add_done_callback(ended.put_nowait)
         while running:

@@ -1,21 +1,26 @@
 """Started backends, and the cases that reach them."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from debate.backend import Backend
 from debate.budget import Meter
 from debate.call_cache import CallCache
 from debate.case import Case, Ledger
+from debate.clusters import Pool, orders_of, replicated
+from debate.component import walk
 from debate.config import Config
 from debate.database import Database
 from debate.errors import DebateError, ItemError, ServiceError, UsageError
+from debate.function_backend import FunctionBackend
 from debate.gateway import Gateway
 from debate.images import Image
 from debate.items import Item, Row
+from debate.local_work import COMPLETE
 from debate.redacting import safe_error
 from debate.reposts import Reposts
 from debate.task import Task
@@ -50,8 +55,23 @@ class Session:
     def items_at_once(self) -> int:
         if self.interactive:
             return 1
+        batches = [
+            order.replicas.count * batcher.batch_size
+            for order in orders_of(walk(self.config.agents))
+            for batcher in order.component.batchers().values()
+        ]
+        return max([self._items_for_backends, *batches])
+
+    @cached_property
+    def debating(self) -> asyncio.Semaphore:
+        """Items that fill a judge's replicas mustn't crowd a backend's prefixes out."""
+        return asyncio.Semaphore(self._items_for_backends * len(self.config.tasks))
+
+    @property
+    def _items_for_backends(self) -> int:
         wanted = (
-            self.gateways[name].capabilities.items_at_once or backend.concurrency
+            (self.gateways[name].capabilities.items_at_once or backend.concurrency)
+            * (backend.replicas.count if backend.replicas else 1)
             for name, backend in self.config.backends.items()
         )
         return max(wanted, default=DEFAULT_ITEMS_AT_ONCE)
@@ -123,7 +143,12 @@ class Session:
 
 @asynccontextmanager
 async def open_session(
-    config: Config, database: Database, folder: Path, shared_cache: Path | None = None
+    config: Config,
+    database: Database,
+    folder: Path,
+    shared_cache: Path | None = None,
+    *,
+    with_replicas: bool = True,
 ) -> AsyncIterator[Session]:
     """Start the backends, and close every component at the end. Calls go to `database`."""
     async with AsyncExitStack() as stack:
@@ -131,9 +156,11 @@ async def open_session(
         stack.callback(cache.close)
         for component in config.components:
             stack.push_async_callback(component.close)
+        orders = orders_of(config.components) if with_replicas else []
+        pools = await stack.enter_async_context(replicated(orders, folder))
         gateways: dict[str | None, Gateway] = {}
         for name, backend in config.backends.items():
-            gateways[name] = await _start(name, backend, cache, meter)
+            gateways[name] = await _start(name, backend, pools.get(id(backend)), cache, meter)
             if config.budget.usd is not None and gateways[name].cost(1, 1) is None:
                 raise UsageError(
                     f"budget.usd needs a price for the backend '{name}'. Add one, in US dollars "
@@ -145,13 +172,18 @@ async def open_session(
         yield Session(config, gateways, cache, meter, folder, reposts=reposts)
 
 
-async def _start(name: str, backend: Backend, cache: CallCache, meter: Meter) -> Gateway:
+async def _start(
+    name: str, backend: Backend, pool: Pool | None, cache: CallCache, meter: Meter
+) -> Gateway:
+    # A function's revision is that of its source, which a replica may not have.
+    started = pool.capabilities if pool and not isinstance(backend, FunctionBackend) else None
     try:
-        capabilities = await backend.start()
+        capabilities = started or await backend.start()
     except Exception as error:
         failure = safe_error(error, backend.secrets(), f"Backend '{name}': ", ServiceError)
     else:
         if backend.images is not None:
             capabilities = replace(capabilities, images=backend.images)
-        return Gateway(name, backend, capabilities, cache, meter)
+        replicas = partial(pool.call, COMPLETE) if pool else None
+        return Gateway(name, backend, capabilities, cache, meter, replicas)
     raise failure

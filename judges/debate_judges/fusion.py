@@ -11,6 +11,7 @@ from debate import (
     Example,
     JudgeOption,
     Learned,
+    Pretrained,
     TrainingJob,
     Transcript,
     UsageError,
@@ -33,7 +34,7 @@ class FusionJudge(TrainedJudge):
 
     model: str = "google/flan-t5-small"
     """A T5 or mT5, or an encoder such as RoBERTa."""
-    vision: str | None = "google/siglip-base-patch16-224"
+    vision: Pretrained[str | None] = "google/siglip-base-patch16-224"
     """A SigLIP or CLIP model. None leaves the image out."""
     attention_width: PositiveInt | None = None
     """None is half of the language model's width."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from debate import Example, Learned, TrainingJob, needs_extra
+from debate import Example, Learned, Pretrained, TrainingJob, needs_extra
 from debate_judges.trained_judge import TrainedJudge
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Probe(TrainedJudge):
     """A classifier on frozen image and text features. It trains in seconds, and reads no debate."""
 
-    encoders: tuple[str, ...] = Field(("google/siglip-base-patch16-224",), min_length=1)
+    encoders: Pretrained[tuple[str, ...]] = Field(("google/siglip-base-patch16-224",), min_length=1)
     """SigLIP or CLIP models. All see the image, and the first also reads the text."""
     neighbours: NonNegativeInt = 30
     """This many of the nearest training items vote beside the linear model."""

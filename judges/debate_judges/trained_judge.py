@@ -2,10 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from debate import Batcher, Case, Example, Judge, Operational, Trainable, Transcript, Verdict
 
@@ -21,6 +20,11 @@ class TrainedJudge(Trainable, Judge):
     """The probability that deciding takes."""
     device: Operational[str | None] = None
     """Such as `cpu`, `cuda:1` or `mps`. None is the best one here."""
+
+    _batcher: Batcher[Example, dict[str, float]] = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        self._batcher = Batcher(self.predict, BATCH_SIZE)
 
     @abstractmethod
     def predict(self, examples: list[Example]) -> Sequence[dict[str, float] | Exception]:
@@ -38,7 +42,3 @@ class TrainedJudge(Trainable, Judge):
 
     async def close(self) -> None:
         await self._batcher.close()
-
-    @cached_property
-    def _batcher(self) -> Batcher[Example, dict[str, float]]:
-        return Batcher(self.predict, BATCH_SIZE)

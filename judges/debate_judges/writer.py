@@ -1,9 +1,9 @@
 """The small model that says who a meme attacks, and how."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, PrivateAttr
 
 from debate import (
     Batcher,
@@ -13,6 +13,7 @@ from debate import (
     Example,
     Learned,
     Operational,
+    Pretrained,
     Trainable,
     TrainingJob,
     Turn,
@@ -35,7 +36,7 @@ class ReasonWriter(Trainable, Debater):
     """A T5 or mT5, or an encoder such as RoBERTa with a `decoder`."""
     decoder: str | None = None
     """Such as RoBERTa or GPT-2."""
-    vision: str | None = None
+    vision: Pretrained[str | None] = None
     """A SigLIP or CLIP model, to fuse the image into the encoder."""
     evidence: tuple[str, ...] = ("entities", "tags")
     field_dropout: float = Field(0.15, ge=0, le=1)
@@ -51,6 +52,11 @@ class ReasonWriter(Trainable, Debater):
     """The share of its validation reasons that must be right at that confidence."""
     training: Schedule = Schedule(batch_size=16, learning_rate=5e-4)
     device: Operational[str | None] = None
+
+    _batcher: "Batcher[Example, Reason]" = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        self._batcher = Batcher(lambda examples: self.reasoner.explain(examples), BATCH_SIZE)
 
     async def speak(self, case: Case, cue: Cue) -> Turn:
         level = self.trained.values["level"]
@@ -73,7 +79,3 @@ class ReasonWriter(Trainable, Debater):
         with needs_extra("local"):
             from debate_judges.trained.reasoner import load_reasoner
         return load_reasoner(self)
-
-    @cached_property
-    def _batcher(self) -> "Batcher[Example, Reason]":
-        return Batcher(lambda examples: self.reasoner.explain(examples), BATCH_SIZE)

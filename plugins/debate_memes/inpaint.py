@@ -1,9 +1,12 @@
 """The enricher that paints the text out of an image."""
 
+import asyncio
+import io
 import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 from pydantic import PrivateAttr
 
@@ -20,13 +23,13 @@ RADIUS = 3
 # The detector's boxes hug the letters, and leave their outlines outside.
 MARGIN = 0.01
 
-Job = tuple[Image, Lettering, Path]
+Job = tuple[Image, Lettering]
 
 
 class Inpaint(LetteringEnricher):
     """Paints the text out of the image, so that a caption describes the picture alone."""
 
-    _painter: Batcher[Job, Image] = PrivateAttr(default_factory=lambda: Batcher(_clean_all, 1))
+    _painter: Batcher[Job, bytes] = PrivateAttr(default_factory=lambda: Batcher(_clean_all, 1))
 
     async def enrich(self, case: Case) -> Item:
         item, image = case.item, case.item.image
@@ -41,7 +44,9 @@ class Inpaint(LetteringEnricher):
             return item
         name = digest([image.sha256, lettering.model_dump(), _opencv_version()])
         file = case.folder.absolute() / FOLDER / f"{name}.png"
-        return item.model_copy(update={"image": await self._painter((image, lettering, file))})
+        if not file.is_file():
+            await asyncio.to_thread(_save, await self._painter((image, lettering)), file)
+        return item.model_copy(update={"image": Image.from_path(file)})
 
     async def close(self) -> None:
         await self._painter.close()
@@ -55,14 +60,13 @@ def _opencv_version() -> str:
     return str(cv2.__version__)
 
 
-def _clean_all(jobs: list[Job]) -> list[Image]:
+def _clean_all(jobs: list[Job]) -> list[bytes]:
     return [_cleaned(*job) for job in jobs]
 
 
-def _cleaned(image: Image, lettering: Lettering, file: Path) -> Image:
-    if not file.is_file():
-        _save(_paint_over(image.load(), lettering), file)
-    return Image.from_path(file)
+def _cleaned(image: Image, lettering: Lettering) -> bytes:
+    _paint_over(image.load(), lettering).save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
 
 
 def _paint_over(picture: "PIL.Image.Image", lettering: Lettering) -> "PIL.Image.Image":
@@ -83,13 +87,13 @@ def _paint_over(picture: "PIL.Image.Image", lettering: Lettering) -> "PIL.Image.
     return PIL.Image.fromarray(cv2.inpaint(np.asarray(picture), mask, RADIUS, cv2.INPAINT_TELEA))
 
 
-def _save(picture: "PIL.Image.Image", file: Path) -> None:
+def _save(png: bytes, file: Path) -> None:
     """A run that is killed meanwhile leaves no half of an image under the real name."""
-    partial = file.with_suffix(".partial")
+    partial = file.with_name(f"{uuid4().hex}.partial")
     try:
         file.parent.mkdir(exist_ok=True)
         with partial.open("wb") as opened:
-            picture.save(opened, "PNG")
+            opened.write(png)
             opened.flush()
             os.fsync(opened.fileno())
         partial.replace(file)

@@ -1,5 +1,6 @@
 """Finding the lettering in an image with RapidOCR. `ocr` and `inpaint` share one stored result."""
 
+import os
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -16,6 +17,7 @@ MAX_SIDE = 2000
 MAX_ASPECT_RATIO = 3
 # The default models come in RapidOCR's wheel. Naming any other would start a download.
 ENGINE_SETTINGS = {"Global.log_level": "critical", "Global.use_cls": False}
+THREADS_SETTING = "EngineConfig.onnxruntime.intra_op_num_threads"
 
 
 class Line(BaseModel):
@@ -61,7 +63,10 @@ def _engine() -> Any:
         # RapidOCR needs it, but doesn't install it.
         import_module("onnxruntime")
         from rapidocr import RapidOCR
-    return RapidOCR(params=ENGINE_SETTINGS)
+    # ONNX Runtime takes every core, whatever the variable that the other libraries obey says.
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    limit = {THREADS_SETTING: int(threads)} if threads.isdecimal() else {}
+    return RapidOCR(params=ENGINE_SETTINGS | limit)
 
 
 def _find_all(images: list[Image]) -> list[str | Exception]:

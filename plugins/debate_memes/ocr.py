@@ -1,10 +1,11 @@
 """The enricher that reads the text in an image."""
 
 import re
+from typing import Any
 
 from pydantic import PositiveInt
 
-from debate import BackendName, Case, Image, Item
+from debate import BackendName, Batcher, Case, Image, Item
 from debate_memes.lettering import LetteringEnricher
 from debate_memes.vision import ask_about_image
 
@@ -28,6 +29,9 @@ class OCR(LetteringEnricher):
     backend: BackendName = RAPIDOCR
     """A vision backend to do the reading, for scripts that RapidOCR doesn't know."""
     max_tokens: PositiveInt = 512
+
+    def batchers(self) -> dict[str, Batcher[Any, Any]]:
+        return super().batchers() if self.backend == RAPIDOCR else {}
 
     async def enrich(self, case: Case) -> Item:
         item, has_text = case.item, bool(case.item.text.strip())

@@ -1,1 +1,8 @@
-"""Replicas of local models on a Ray cluster."""
+"""Replicas of local models on Ray."""
+
+from debate import hookimpl
+
+
+@hookimpl
+def debate_clusters() -> dict[str, str]:
+    return {"ray": "debate_ray.cluster:RayCluster"}

@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr
 
-from debate import Backend, Batcher, Capabilities, Operational, Reply, Request, needs_extra
+from debate import (
+    Backend,
+    Batcher,
+    Capabilities,
+    Operational,
+    Pretrained,
+    Reply,
+    Request,
+    needs_extra,
+)
 from debate_transformers.options import ModelOptions
 
 if TYPE_CHECKING:
@@ -14,7 +23,7 @@ if TYPE_CHECKING:
 class TransformersBackend(ModelOptions, Backend):
     """An image-text, chat or sequence-to-sequence model in this process."""
 
-    model: str = Field(min_length=1)
+    model: Pretrained[str] = Field(min_length=1)
     # The batcher does the limiting, and a call may wait long for its batch.
     concurrency: Operational[PositiveInt] = 4096
     timeout: Operational[PositiveFloat | None] = None

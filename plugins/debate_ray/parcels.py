@@ -1,0 +1,69 @@
+"""Inputs and outputs on their way between machines, with the bytes of their images."""
+
+import io
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ray.cloudpickle.cloudpickle import Pickler
+
+from debate import Image, StorageError
+
+Images = Mapping[Image, Image]
+"""Images as one machine names them, and as the other does."""
+
+
+@dataclass(frozen=True)
+class Parcel:
+    pickled: bytes
+    images: dict[Image, bytes]
+
+    @classmethod
+    def of(cls, value: Any, known: Images | None = None) -> "Parcel":
+        """`known` images came from the receiver, so they go back by name alone."""
+        pickler = _Packer(buffer := io.BytesIO(), known or {})
+        pickler.dump(value)
+        return cls(buffer.getvalue(), {image: image.read_bytes() for image in pickler.images})
+
+    def save_images(self, folder: Path) -> dict[Image, Image]:
+        saved = {}
+        for image, data in self.images.items():
+            file = folder / f"{image.sha256}{Path(image.path).suffix}"
+            try:
+                if not (file.is_file() and file.stat().st_size == len(data)):
+                    folder.mkdir(exist_ok=True)
+                    file.write_bytes(data)
+            except OSError as error:
+                raise StorageError(f"{file} can't be written: {error.strerror}.") from error
+            saved[image] = Image(path=str(file), sha256=image.sha256)
+        return saved
+
+    def open(self, saved: Images) -> Any:
+        return _Unpacker(self.pickled, saved).load()
+
+
+class _Packer(Pickler):
+    def __init__(self, file: io.BytesIO, known: Images) -> None:
+        super().__init__(file)
+        self._known = known
+        self.images: set[Image] = set()
+
+    def persistent_id(self, obj: Any) -> tuple[str, str] | None:
+        if type(obj) is not Image:
+            return None
+        if obj not in self._known:
+            self.images.add(obj)
+        image = self._known.get(obj, obj)
+        return image.path, image.sha256
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, pickled: bytes, saved: Images) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._saved = saved
+
+    def persistent_load(self, pid: tuple[str, str]) -> Image:
+        image = Image(path=pid[0], sha256=pid[1])
+        return self._saved.get(image, image)

@@ -62,8 +62,8 @@ def _binary(path: Path) -> gzip.GzipFile | io.BufferedReader:
 def _chosen(path: Path, named: str | None, remedy: str) -> str:
     sample = _sample(path)
     found = _encoding_of(sample)
-    # One name serves all of a command's files, and it must not garble those that are in UTF-8.
-    if named and (found != "utf_8" or sample.isascii()):
+    # One name serves all of a command's files, and it must not garble those that are in Unicode.
+    if named and (found not in ("utf_8", "utf_16") or sample.isascii()):
         return named
     if found is None:
         raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {remedy}")

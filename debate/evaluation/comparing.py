@@ -60,8 +60,9 @@ async def acompare(
     contenders = _contenders(runs)
     if len(contenders) < 2:
         raise UsageError("Comparing takes at least two runs, or a sweep's folder.")
-    rows = None if gold is None else read_gold(gold, gold_options(config, ())[0])
-    how = Marking(rows, task, forced, intersect=True, config=config)
+    options, _ = gold_options(config, ())
+    rows = None if gold is None else read_gold(gold, options)
+    how = Marking(rows, task, forced, intersect=True, config=config, encoding=options.encoding)
     return await compare_contenders(
         contenders, how, intersect=intersect, all_pairs=all_pairs, seed=seed
     )

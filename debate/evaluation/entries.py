@@ -104,7 +104,7 @@ def _without_collections() -> Iterator[None]:
 
 
 def read_systems(
-    source: Scorable, by: str | None = None, *, explanations: bool = False
+    source: Scorable, by: str | None, encoding: str | None, *, explanations: bool
 ) -> dict[str | None, System]:
     """Each category by name. `by` is the column that sets each entry's `group`.
 
@@ -121,7 +121,7 @@ def read_systems(
                     system.entries.append(_entry(system, row, result, by, explanations))
         return systems
     name = source_name(source)
-    for row in checked_rows(source):
+    for row in checked_rows(source, InputOptions(encoding=encoding)):
         if row.task not in systems:
             systems[row.task] = System(name, task=row.task, has_verdicts=False)
         system = systems[row.task]

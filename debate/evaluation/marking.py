@@ -37,6 +37,8 @@ class Marking:
     config: ConfigSource = None
     overrides: Overrides = ()
     cache: str | Path | None = None
+    encoding: str | None = None
+    """Of a file of predictions."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Marked:
 def categories(source: Scorable, how: Marking, *, only_one: bool = False) -> list[System]:
     """Every category, or the one that `how.task` picks."""
     reasons = any(row.references or row.targets for row in how.gold or ())
-    systems = read_systems(source, how.by, explanations=reasons)
+    systems = read_systems(source, how.by, how.encoding, explanations=reasons)
     if len(systems) > 1 and (only_one or how.task is not None):
         return [systems[pick_category(systems, how.task)]]
     for system in systems.values():

@@ -52,7 +52,7 @@ async def aevaluate(
     """
     options, overrides = gold_options(config, overrides)
     rows = None if gold is None else list(checked_rows(gold, options))
-    how = Marking(rows, task, forced, by, intersect, config, overrides, cache)
+    how = Marking(rows, task, forced, by, intersect, config, overrides, cache, options.encoding)
     model = BERTSCORE_MODEL if bertscore is True else bertscore or None
     settings, systems = _Settings(how, seed, model, targets), categories(source, how)
     if len(systems) == 1:

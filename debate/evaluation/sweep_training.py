@@ -1,7 +1,5 @@
 """The part of a sweep that trains each run's judge."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +8,10 @@ from debate.agents import Judge
 from debate.case import Case
 from debate.component import paths_from
 from debate.config import build_config
-from debate.errors import UsageError
 from debate.evaluation.sweep_plan import TrainingData
-from debate.items import Row
 from debate.reading.rows import read_rows
 from debate.runner import run_rows
-from debate.runs import Run, gold_label
-from debate.task import Task
+from debate.runs import Run
 from debate.training.choosing import as_entry, is_trainable, untrained
 from debate.training.training import atrain
 from debate.transcript import Transcript, Verdict
@@ -85,13 +80,3 @@ class Trainee:
             )
         judge = as_entry(self.data["judge"]) | {"checkpoint": checkpoint.folder.resolve()}
         return self.data | {"judge": judge}
-
-
-def check_counts(split: str, rows: Iterable[Row], task: Task, expected: dict[str, int]) -> None:
-    found = Counter(gold_label(task, row) or "unlabelled" for row in rows)
-    if found != Counter(expected):
-        have, want = (", ".join(f"{n:,} {x}" for x, n in c.items()) for c in (found, expected))
-        raise UsageError(
-            f"The sweep expects {want} in its {split} rows, which have {have}. "
-            "Check that this is the right split, or remove `expect`."
-        )

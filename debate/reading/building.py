@@ -8,8 +8,8 @@ from debate.errors import ItemError
 from debate.items import GOLD_PREFIX, Row
 from debate.reading import exports
 from debate.reading.choices import read_options
-from debate.reading.headers import FILE_NAMES, Plan, header_key, make_plan
-from debate.reading.image_paths import ImageFinder, holds_image, is_url, names_image
+from debate.reading.headers import Plan, make_plan
+from debate.reading.image_paths import ImageFinder, is_url
 from debate.reading.layout import layouts
 from debate.reading.limits import MAX_TEXT_CHARACTERS
 from debate.reading.options import GOLD_LISTS, InputOptions
@@ -49,7 +49,7 @@ class RowBuilder:
             return _EXPORT_PLAN
         headers = tuple(record)
         plan = self._plans.get(headers)
-        if plan is None or (plan.unsure and any(_is_image(record, h) for h in plan.unsure)):
+        if plan is None or (plan.unsure and plan.misses_image(record)):
             if len(self._plans) >= MAX_PLANS:
                 self._plans.clear()
             plan = self._plans[headers] = make_plan(record, self._options, self._layouts)
@@ -134,11 +134,6 @@ class RowBuilder:
         if plan.others and not plan.headers.keys() & {"text", "image"}:
             raise ItemError(f"The row has no text or image. {mapping_hint(plan.others)}")
         raise ItemError("The row has no text or image. Give it one, or remove it.")
-
-
-def _is_image(record: Mapping[str, Any], header: str) -> bool:
-    value = record[header]
-    return holds_image(value) or (names_image(value) and header_key(header) in FILE_NAMES)
 
 
 def mapping_hint(headers: tuple[str, ...]) -> str:

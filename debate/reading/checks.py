@@ -11,7 +11,6 @@ from debate.items import Row
 from debate.reading.building import RowBuilder, mapping_hint
 from debate.reading.exports import is_export
 from debate.reading.headers import Plan, header_key
-from debate.reading.image_paths import names_image
 from debate.reading.limits import LOOKAHEAD_ROWS
 from debate.reading.options import InputOptions
 from debate.text import printable, valid_unicode
@@ -58,19 +57,12 @@ def with_checked_headers(
 def _doubts(
     record: Mapping[str, Any], plan: Plan, options: InputOptions, name: str, needed: set[str]
 ) -> Iterator[str]:
-    unread = {"id", "image"} - plan.headers.keys() - options.columns.keys()
-    if "id" in needed & unread and not plan.layout:
+    if "id" in needed and not ("id" in plan.headers or "id" in options.columns or plan.layout):
         keys = [header for header in plan.others if _ID_LIKE.fullmatch(header_key(header))]
         remedy = "Rename its key to id, or in a gold file name it: --set input.columns.id="
         if keys and "text" not in plan.headers:
             raise UsageError(f"{name} has no column named id to join on. {remedy}{keys[0]}")
         yield f"{name} has no id column, so rows are joined by their number. {remedy}HEADER"
-    if "image" in needed & unread and options.images:
-        for header in [header for header in plan.others if names_image(record[header])][:1]:
-            yield (
-                f"The column '{header}' of {name} names images, which are not read. "
-                f"To read them: --set input.columns.image={header}"
-            )
     id = record.get(plan.headers.get("id", ""))
     if (isinstance(id, float) and id >= _EXACT_IN_A_SPREADSHEET) or _ROUNDED.fullmatch(str(id)):
         yield f"The id {id} in {name} may have lost its last digits. Store long ids as text."

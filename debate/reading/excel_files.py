@@ -66,7 +66,10 @@ def _choose_sheet(sheets: list[Any], name: str | None, known: set[str], path: Pa
     tables = [sheet for sheet, head in filled.items() if find_header(head, known)[1]]
     if len(tables) > 1:
         names = ", ".join(sheet.title for sheet in tables)
-        raise UsageError(f"{path} has rows on several sheets. Set input.sheet to one of: {names}.")
+        raise UsageError(
+            f"{path} has rows on several sheets. Set input.sheet to one of: {names}. "
+            "Predictions and debates need a workbook of their own."
+        )
     return [*tables, *filled, *shown][0]
 
 

@@ -36,6 +36,15 @@ def is_export(record: Mapping[str, Any]) -> bool:
     return not record["label"] and record.get("task") in list(registered("tasks"))
 
 
+def as_exported(names: list[str]) -> list[str]:
+    """An export whose headers were retyped must not have its verdicts taken for gold."""
+    lower = [name.lower() for name in names]
+    if not {"status", "label", "gold"} <= set(lower) or {"status", "label", "gold"} <= set(names):
+        return names
+    pairs = zip(names, lower, strict=True)
+    return [low if low in _OWN_COLUMNS and lower.count(low) == 1 else name for name, low in pairs]
+
+
 def from_cells(record: Mapping[str, Any]) -> dict[str, Any]:
     """Undo what export does to put values in a spreadsheet."""
     return {

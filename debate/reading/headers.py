@@ -7,7 +7,8 @@ from itertools import takewhile
 from string import ascii_lowercase
 from typing import Any
 
-from debate.reading.image_paths import holds_image, names_image
+from debate.images import IMAGE_SUFFIXES
+from debate.reading.image_paths import is_pil_image
 from debate.reading.layout import Layout, layouts
 from debate.reading.options import FIELDS, InputOptions
 from debate.reading.values import as_text
@@ -23,6 +24,7 @@ OTHER_NAMES = {
 FILE_NAMES = ("file_name", "filename", "file", "path")
 """These are the image only where they name one."""
 OPTION_PREFIXES = ("option_", "choice_", "")
+_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 _GAPS = re.compile(r"[\s_\-\ufeff\u200b]+")
 
 
@@ -38,6 +40,13 @@ class Plan:
     layout: Layout | None
     unsure: tuple[str, ...] = ()
     """Columns that were empty, and that a later row may show to be the image."""
+
+    def misses_image(self, record: Mapping[str, Any]) -> bool:
+        return any(
+            _holds_image(value := record[header])
+            or (names_image(value) and header_key(header) in FILE_NAMES)
+            for header in self.unsure
+        )
 
 
 def header_key(header: str) -> str:
@@ -73,7 +82,7 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
             found = find(field, *special, *OTHER_NAMES.get(field, ()))
             if field == "image":
                 found += [header for header in find(*FILE_NAMES) if names_image(record[header])]
-                found += [header for header, value in record.items() if holds_image(value)]
+                found += [header for header, value in record.items() if _holds_image(value)]
                 if not found:
                     unsure = [h for h, value in record.items() if value is None and h not in taken]
                     unsure += [
@@ -94,6 +103,18 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
         used -= set(find(layout.headers["label"]))
     others = tuple(header for header in record if header not in used)
     return Plan(headers, tuple(option_headers), others, layout, tuple(unsure))
+
+
+def names_image(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower().endswith(IMAGE_SUFFIXES)
+
+
+def _holds_image(value: object) -> bool:
+    """Whether it is surely an image, whatever its column is called. Audio is held the same way."""
+    if isinstance(value, dict) and value.keys() == {"bytes", "path"}:
+        data = value["bytes"]
+        return names_image(value["path"]) or (isinstance(data, bytes) and data.startswith(_STARTS))
+    return is_pil_image(value)
 
 
 def _lettered(by_key: dict[str, str]) -> list[str]:

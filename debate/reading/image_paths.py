@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from debate.errors import ItemError, StorageError
-from debate.images import IMAGE_SUFFIXES, as_seen
+from debate.images import as_seen
 from debate.reading.layout import Layout
 from debate.reading.values import as_text
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
-_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 
 
 class ImageFinder:
@@ -30,7 +29,7 @@ class ImageFinder:
             if isinstance(value, Mapping) and value.keys() & {"bytes", "path"}:
                 # This is how Hugging Face data sets hold an image.
                 return self.path(value.get("bytes") or value.get("path"), layout)
-            if isinstance(value, bytes) or _is_picture(value) or getattr(value, "ndim", 0) > 1:
+            if isinstance(value, bytes) or is_pil_image(value) or getattr(value, "ndim", 0) > 1:
                 return self._saved(value)
             if getattr(value, "ndim", 0) or isinstance(value, list | tuple | Mapping):
                 if len(value) < 2 and not isinstance(value, Mapping):
@@ -71,20 +70,7 @@ class ImageFinder:
         return str(path)
 
 
-def holds_image(value: object) -> bool:
-    """Whether the value is surely an image, whatever its column is called."""
-    if isinstance(value, dict) and value.keys() == {"bytes", "path"}:
-        return names_image(value["path"]) or (
-            isinstance(value["bytes"], bytes) and value["bytes"].startswith(_SIGNATURES)
-        )
-    return _is_picture(value)
-
-
-def names_image(value: object) -> bool:
-    return isinstance(value, str) and value.strip().lower().endswith(IMAGE_SUFFIXES)
-
-
-def _is_picture(value: object) -> bool:
+def is_pil_image(value: object) -> bool:
     return hasattr(value, "getbands")
 
 
@@ -93,7 +79,7 @@ def _encoded(picture: Any) -> bytes:
 
     buffer = io.BytesIO()
     try:
-        as_seen(picture if _is_picture(picture) else fromarray(picture)).save(buffer, "PNG")
+        as_seen(picture if is_pil_image(picture) else fromarray(picture)).save(buffer, "PNG")
     except (AttributeError, OSError, TypeError, ValueError) as error:
         raise ItemError(f"The row's image can't be read: {error}.") from error
     return buffer.getvalue()

@@ -40,7 +40,7 @@ def entries_of(source: Any) -> Iterable[Any]:
     if isinstance(source, Mapping):
         return _mapping_records(source)
     if hasattr(source, "iloc"):
-        return _frame_records(source) if hasattr(source, "columns") else iter(source)
+        return _frame_records(source) if hasattr(source, "columns") else list(source)
     if _is_data_set(source):
         return _data_set_records(source)
     if hasattr(source, "__arrow_c_stream__"):
@@ -49,11 +49,13 @@ def entries_of(source: Any) -> Iterable[Any]:
 
         batches = RecordBatchReader.from_stream(source)
         return arrow_records(batches.schema, batches)
-    if not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
+    try:
+        entries: Iterator[Any] = iter(source)
+    except TypeError:
         raise UsageError(
             f"The input is of type {type(source).__name__}. Give a path, or an iterable of dicts."
-        )
-    return iter(source)
+        ) from None
+    return entries
 
 
 def _mapping_records(source: Mapping[str, Any]) -> Iterable[Any]:

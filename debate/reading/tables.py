@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from debate.errors import UsageError
+from debate.reading.exports import as_exported
 from debate.reading.headers import header_key
 from debate.reading.options import FIELDS
 
@@ -33,7 +34,7 @@ def table_records(
     header: Sequence[Any], rows: Iterable[tuple[int, Sequence[Any]]], place: str
 ) -> Iterator[dict[str, Any]]:
     """The numbered rows that aren't blank, by header. `place` precedes a number in errors."""
-    names = _column_names(header)
+    names = as_exported(_column_names(header))
     width = len(names)
     joined = 0  # The cells of the latest short rows, if they were parts of one row.
     for number, cells in rows:

@@ -55,3 +55,10 @@ def test_probabilities_as_pandas_writes_them(tmp_path):
     pandas.DataFrame(MINE).assign(probabilities=chances).to_csv(tmp_path / "mine.csv")
     gold = [{"id": 1, "label": "bad"}, {"id": 2, "label": "fine"}]
     assert debate.evaluate(tmp_path / "mine.csv", gold, task=TASK).auroc == 1
+
+
+def test_one_named_encoding_serves_predictions_beside_gold_in_utf_8(tmp_path):
+    for name, encoding in (("mine.csv", "cp1251"), ("gold.csv", "utf-8")):
+        (tmp_path / name).write_text("id,label\n1,плохо\n2,хорошо\n", encoding)
+    files = (tmp_path / "mine.csv", tmp_path / "gold.csv")
+    assert debate.evaluate(*files, overrides="input.encoding=cp1251").accuracy == 1

@@ -1,6 +1,7 @@
 """Frames and data sets from Python."""
 
 import io
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -60,11 +61,13 @@ def test_a_data_set_gives_its_class_names_and_its_images_own_bytes(memes, form):
     assert images == [None, jpeg("red"), jpeg("blue")]
 
 
-def test_a_data_set_is_run_resumed_and_scored(memes):
+def test_a_data_set_is_run_resumed_and_scored(memes, saved_images):
     model = Model(lambda request: "harmful" if request.choices else None)
     finished = run(memes, model)
     assert sum(bool(request.images) for request in model.requests) == 6
+    shutil.rmtree(saved_images)
     assert run(memes, model).summary.spent.calls == 0
+    assert Path(list(finished)[1]["image"]).is_file()
     for report in (debate.evaluate(finished), debate.evaluate(finished, memes)):
         assert report.confusion == {"harmless": {"harmful": 1}, "harmful": {"harmful": 1}}
 

@@ -201,12 +201,6 @@ def test_an_empty_first_row_hides_no_image(read, tmp_path):
     assert [row.image for row in found] == [None, str(tmp_path / "b.png")]
 
 
-def test_images_under_an_unknown_header_are_pointed_out(caplog):
-    (row,) = read_rows([{"meme": "a.png", "text": "t"}], to_debate=True)
-    assert row.image is None
-    assert "input.columns.image=meme" in caplog.text
-
-
 @pytest.mark.parametrize("id", ["1.23457E+17", 1.234567890123457e17])
 def test_an_id_that_a_spreadsheet_rounded_is_pointed_out(caplog, id):
     rows({"id": 123456789012345678, "text": "t"})

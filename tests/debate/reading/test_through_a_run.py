@@ -96,3 +96,8 @@ def test_a_trimmed_export_still_gives_no_verdict_as_gold():
 def test_a_queue_with_its_own_status_is_not_an_export():
     (row,) = debate.read_rows([{"text": "t", "status": "pending", "label": "spam"}])
     assert (row.gold, row.verdict, row.columns) == ("spam", None, {"status": "pending"})
+
+
+def test_an_export_with_retyped_headers_gives_no_verdict_as_gold(read):
+    (row,) = read("a.csv", "ID,Text,Gold,Status,Label,Note\n1,t,ham,decided,spam,n\n")
+    assert (row.gold, row.verdict.label, row.columns) == ("ham", "spam", {"Note": "n"})

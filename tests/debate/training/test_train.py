@@ -3,6 +3,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
+import datasets
 import pandas
 import pytest
 import yaml
@@ -249,3 +250,10 @@ def test_debates_come_in_any_format_and_join_a_frame(name):
         frame.to_json(name, orient="records", lines="jsonl" in name)
     train(pandas.DataFrame(posts(20)), judge={"debates": True}, debates=name)
     assert {len(example.turns) for example in JOBS[0].train} == {2}
+
+
+def test_a_data_set_is_trained_on_by_its_class_names():
+    flipped = [row | {"label": 1 - row["label"]} for row in posts(20)]
+    names = datasets.ClassLabel(names=["harmful", "harmless"])
+    train(datasets.Dataset.from_list(flipped).cast_column("label", names))
+    assert {e.item.text[:3] for e in JOBS[0].train if e.gold == "harmful"} == {"bad"}

@@ -67,7 +67,7 @@ class Clocked(debate.Judge):
 
 def memes(folder, count):
     """Bytes after a JPEG's end make each file distinct, without encoding it again."""
-    noise = np.random.default_rng(0).integers(0, 256, (170, 170, 3), dtype=np.uint8)
+    noise = np.random.default_rng(0).integers(0, 256, (150, 150, 3), dtype=np.uint8)
     PIL.Image.fromarray(noise).resize((640, 640)).save(jpeg := io.BytesIO(), "JPEG", quality=85)
     for number in range(count):
         (file := folder / f"{number}.jpg").write_bytes(jpeg.getvalue() + b"%d" % number)

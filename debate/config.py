@@ -17,13 +17,14 @@ from debate.earlier import NoJudge
 from debate.errors import UsageError, suggest
 from debate.function_backend import FunctionBackend
 from debate.identity import code_identity
+from debate.overrides import assign, copied, override_pairs
 from debate.plugin_files import load_plugin_file
 from debate.protocol import Protocol
 from debate.reading.rows import InputOptions
 from debate.registry import build, lookup
 from debate.task import Task, load_tasks, sole_task
 from debate.triage import Triage
-from debate.validation import parse_yaml, read_yaml, validate
+from debate.validation import read_yaml, validate
 
 DEFAULT_PRESET = "local"
 
@@ -124,13 +125,14 @@ class Config:
 def read_config(source: ConfigSource, overrides: Overrides = ()) -> tuple[dict[str, Any], Path]:
     """The config's data with the overrides applied, and the folder that its paths start from."""
     if source is None or isinstance(source, Mapping):
-        data, folder = _copy(source or {}), Path()
+        data, folder = copied(source or {}), Path()
     else:
-        data, folder = _copy(read_yaml(Path(source))), Path(source).parent
-    overrides = [overrides] if isinstance(overrides, str) else overrides
-    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
-    for key, value in pairs:
-        _assign(data, key, _copy(value))
+        data, folder = copied(read_yaml(Path(source))), Path(source).parent
+    for key, value in override_pairs(overrides):
+        assign(data, key, copied(value))
+        task = data["task"] if key.startswith("task.") else None
+        if isinstance(task, dict) and not task.keys() & {"extends", "labels"}:
+            task["extends"] = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]
     return {key: value for key, value in data.items() if value is not None}, folder
 
 
@@ -290,51 +292,3 @@ def _over(default: dict[str, Any], entry: Any) -> Any:
     if any(entry.get(key, default.get(key)) != default.get(key) for key in ("name", "backend")):
         return {"name": default["name"], **entry}
     return {**default, **entry}
-
-
-def _copy(value: Any) -> Any:
-    """New dicts and lists around the same objects."""
-    if isinstance(value, Mapping):
-        return {key: _copy(part) for key, part in value.items()}
-    return [_copy(part) for part in value] if isinstance(value, list) else value
-
-
-def _parse_override(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not (key and equals):
-        raise UsageError("--set takes KEY=VALUE, as in --set protocol.rounds=2.")
-    return key.strip(), parse_yaml(value, f"The value of --set {key}")
-
-
-def _spelled_out(entry: Any, section: str) -> dict[str, Any]:
-    """A name or an object as a mapping: `protocol: society` is `protocol: {name: society}`."""
-    if entry is None:
-        return {}
-    if section == "replicas" and isinstance(entry, int):
-        return {"count": entry}
-    if section == "backends" and callable(entry) and not isinstance(entry, type):
-        entry = FunctionBackend(function=entry)
-    if isinstance(entry, Options):
-        named = {entry.name_key: entry.implementation()} if isinstance(entry, Component) else {}
-        return named | {name: _copy(getattr(entry, name)) for name in entry.model_fields_set}
-    return {{"task": "extends", "backends": "provider"}.get(section, "name"): entry}
-
-
-def _assign(data: dict[str, Any], key: str, value: Any) -> None:
-    *path, last = key.split(".")
-    node: Any = data
-    try:
-        for step in path:
-            place: Any = int(step) if isinstance(node, list) else step
-            child = node[place] if isinstance(node, list) else node.get(step)
-            if not isinstance(child, dict | list):
-                node[place] = _spelled_out(child, step if step == "replicas" else path[0])
-            node = node[place]
-        node[int(last) if isinstance(node, list) else last] = value
-    except (ValueError, IndexError):
-        raise UsageError(
-            f"Can't set {key}: it is in a list of {len(node)}, numbered from 0."
-        ) from None
-    task = data["task"] if path[:1] == ["task"] else None
-    if isinstance(task, dict) and not task.keys() & {"extends", "labels"}:
-        task["extends"] = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]

@@ -50,6 +50,6 @@ class Replicable(Component):
     replicas: Operational[Replicas | None] = Field(default=None, exclude=True)
 
     def batchers(self) -> dict[str, Batcher[Any, Any]]:
-        """Its local work, by name: the batchers in its private attributes."""
+        """Its local work, by name. By default, the batchers in its private attributes."""
         private = self.__pydantic_private__ or {}
         return {name: value for name, value in private.items() if isinstance(value, Batcher)}

@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from debate import Batcher, Case, Example, Judge, Operational, Trainable, Transcript, Verdict
 
@@ -20,11 +21,6 @@ class TrainedJudge(Trainable, Judge):
     """The probability that deciding takes."""
     device: Operational[str | None] = None
     """Such as `cpu`, `cuda:1` or `mps`. None is the best one here."""
-
-    _batcher: Batcher[Example, dict[str, float]] = PrivateAttr()
-
-    def model_post_init(self, context: Any) -> None:
-        self._batcher = Batcher(self.predict, BATCH_SIZE)
 
     @abstractmethod
     def predict(self, examples: list[Example]) -> Sequence[dict[str, float] | Exception]:
@@ -42,3 +38,10 @@ class TrainedJudge(Trainable, Judge):
 
     async def close(self) -> None:
         await self._batcher.close()
+
+    def batchers(self) -> dict[str, Batcher[Any, Any]]:
+        return {"predict": self._batcher}
+
+    @cached_property
+    def _batcher(self) -> Batcher[Example, dict[str, float]]:
+        return Batcher(self.predict, BATCH_SIZE)

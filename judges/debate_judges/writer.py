@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt, PrivateAttr
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from debate import (
     Batcher,
@@ -53,11 +53,6 @@ class ReasonWriter(Trainable, Debater):
     training: Schedule = Schedule(batch_size=16, learning_rate=5e-4)
     device: Operational[str | None] = None
 
-    _batcher: "Batcher[Example, Reason]" = PrivateAttr()
-
-    def model_post_init(self, context: Any) -> None:
-        self._batcher = Batcher(lambda examples: self.reasoner.explain(examples), BATCH_SIZE)
-
     async def speak(self, case: Case, cue: Cue) -> Turn:
         level = self.trained.values["level"]
         # It has only ever seen reasons for harm.
@@ -74,8 +69,15 @@ class ReasonWriter(Trainable, Debater):
     async def close(self) -> None:
         await self._batcher.close()
 
+    def batchers(self) -> dict[str, Batcher[Any, Any]]:
+        return {"explain": self._batcher}
+
     @cached_property
     def reasoner(self) -> "Reasoner":
         with needs_extra("local"):
             from debate_judges.trained.reasoner import load_reasoner
         return load_reasoner(self)
+
+    @cached_property
+    def _batcher(self) -> "Batcher[Example, Reason]":
+        return Batcher(lambda examples: self.reasoner.explain(examples), BATCH_SIZE)

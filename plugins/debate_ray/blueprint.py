@@ -1,5 +1,7 @@
 """A component as data: its class and options, its plugin files, and the files that it names."""
 
+# mypy: disable-error-code="no-untyped-call"
+
 import io
 import os
 import pickle

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 from urllib.parse import urlsplit
 
 import ray
@@ -27,6 +27,9 @@ LOCAL_ENVIRONMENT = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
+# `ray.init` has no settings for these. With the dashboard and statistics off, the API server still
+# asks three clouds' metadata addresses which one it is in. The others only slow the start.
+LEFT_OUT = ("start_api_server", "start_monitor", "start_log_monitor")
 
 # Ray's processes die with the thread that started them, so this one lasts.
 _thread = ThreadPoolExecutor(1, "debate-ray")
@@ -88,9 +91,7 @@ def _local() -> Iterator[None]:
         with (
             patch.dict(os.environ, environment),
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            # With the dashboard and statistics off, this server still asks the metadata addresses
-            # of three clouds which one it is in. Ray has no setting for that.
-            patch("ray._private.node.Node.start_api_server"),
+            patch.multiple("ray._private.node.Node", **dict.fromkeys(LEFT_OUT, DEFAULT)),
         ):
             # Finding a TPU would ask a metadata address too.
             settings = {"include_dashboard": False, "resources": {"TPU": 0}}

@@ -1,5 +1,7 @@
 """Inputs and outputs on their way between machines, with the bytes of their images."""
 
+# mypy: disable-error-code="no-untyped-call"
+
 import io
 import pickle
 from collections.abc import Mapping
@@ -26,6 +28,15 @@ class Parcel:
         pickler = _Packer(buffer := io.BytesIO(), known or {})
         pickler.dump(value)
         return cls(buffer.getvalue(), {image: image.read_bytes() for image in pickler.images})
+
+    def to_bytes(self) -> bytes:
+        """Ray passes bytes in half the time of any other object."""
+        return pickle.dumps(self)
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Parcel":
+        parcel: Parcel = pickle.loads(data)
+        return parcel
 
     def save_images(self, folder: Path) -> dict[Image, Image]:
         saved = {}

@@ -131,7 +131,7 @@ class RayPool:
                         "machines, or raise replicas.wait."
                     )
                 if before <= QUIET_WAIT_SECONDS < self._waited:
-                    log.warning(printable(f"{state}. Waiting up to {limit:g} s for room."))
+                    log.warning(printable(f"{state}. Waiting up to {limit:g} s for the rest."))
             self._waited = 0
 
     def _raise_if_broken(self) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,14 @@ from debate_ray.resources import Resources
 from debate_ray.worker import Worker
 
 CHUNK_BYTES = 32 * 2**20
+INLINE_BYTES = 90_000
+MAX_PIECES = 16
 CLOSE_SECONDS = 3
 LOAD_ATTEMPTS = 3
 # The component's own batcher and `concurrency` do the limiting.
 MAX_CALLS = 10_000
 FOR_EVER = -1
+ACTOR = {"max_restarts": FOR_EVER, "max_concurrency": MAX_CALLS, "enable_task_events": False}
 
 log = logging.getLogger("debate")
 _Actor: Any = ray.remote(Worker)
@@ -47,9 +50,7 @@ class Replica:
         self._lost = asyncio.Event()
         self._gate = asyncio.Lock()
         self._running: set[asyncio.Future[Any]] = set()
-        self._actor = _Actor.options(
-            max_restarts=FOR_EVER, max_concurrency=MAX_CALLS, **resources.actor_options()
-        ).remote()
+        self._actor = _Actor.options(**ACTOR, **resources.actor_options()).remote()
 
     async def keep_up(self, on_loaded: Callable[[Capabilities | None], None]) -> None:
         while True:
@@ -80,9 +81,9 @@ class Replica:
         if not self.up:
             raise NotUp
         lost = self._lost
-        self._running.add(sent := self._actor.call.remote(name, parcel).as_future())
+        self._running.add(sent := self._actor.call.remote(name, *_pieces(parcel)).as_future())
         try:
-            reply: Parcel | None = await sent
+            reply: bytes | None = await sent
         except RayTaskError as error:
             raise self._explained(error) from None
         except RayError as error:
@@ -93,7 +94,7 @@ class Replica:
         if reply is None:
             self._lose(lost)
             raise NotUp
-        return reply
+        return Parcel.from_bytes(reply)
 
     def _lose(self, lost: asyncio.Event) -> None:
         """The other calls that died with it may report after it is up again."""
@@ -124,9 +125,8 @@ class Replica:
         self._compare(versions)
         for path in await self._actor.lacking.remote(self._blueprint.files):
             await self._copy(path)
-        loading: Awaitable[tuple[Capabilities | None, dict[str, str]]]
-        loading = self._actor.load.remote(self._blueprint)
-        capabilities, versions = await loading
+        capabilities: Capabilities | None
+        capabilities, versions = await self._actor.load.remote(self._blueprint)
         self._compare(versions)
         return capabilities
 
@@ -156,3 +156,11 @@ class Replica:
         return ServiceError(
             f"A replica of {self._order.title} failed: {type(cause).__name__}: {cause}.{remedy}"
         )
+
+
+def _pieces(parcel: Parcel) -> list[bytes]:
+    """Ray puts an argument of over 100 kB in its object store, which triples a call's cost."""
+    data = parcel.to_bytes()
+    if len(data) > MAX_PIECES * INLINE_BYTES:
+        return [data]
+    return [data[start : start + INLINE_BYTES] for start in range(0, len(data), INLINE_BYTES)]

@@ -37,8 +37,9 @@ class Resources:
 
 def allot(orders: Sequence[Order], *, own: bool) -> list[Resources]:
     """For one replica of each order. A cluster that is too small may grow, unlike our own Ray."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    sizes = [Resources(node.get("CPU", 0), node.get("GPU", 0)) for node in nodes]
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    offers = [node["Resources"] for node in nodes if node["Alive"]]
+    sizes = [Resources(offer.get("CPU", 0), offer.get("GPU", 0)) for offer in offers]
     default = _equal_share(orders, sizes[0].cpus) if own else 1
     wishes = [order.replicas for order in orders]
     allotted = [Resources(default if w.cpus is None else w.cpus, w.gpus) for w in wishes]

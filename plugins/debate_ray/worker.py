@@ -54,16 +54,21 @@ class Worker:
             self._work = work
         return self._loaded
 
-    async def call(self, name: str, parcel: Parcel) -> Parcel | None:
-        """The output or the exception. None if it has been restarted since it was loaded."""
+    async def call(self, name: str, *pieces: bytes) -> bytes | None:
+        """A parcel for a parcel. None if it has been restarted since it was loaded."""
         if self._work is None:
             return None
+        reply = await self._answer(self._work, name, Parcel.from_bytes(b"".join(pieces)))
+        return reply.to_bytes()
+
+    async def _answer(self, work: LocalWork, name: str, parcel: Parcel) -> Parcel:
+        """The output, or the exception."""
         saved = parcel.save_images(self._folder / "images")
         originals = {copy: original for original, copy in saved.items()}
         files = [copy.path for copy in originals]
         self._images_in_use.update(files)
         try:
-            return Parcel.of(await self._work.call(name, parcel.open(saved)), originals)
+            return Parcel.of(await work.call(name, parcel.open(saved)), originals)
         except Exception as error:
             return _error_parcel(error, originals)
         finally:

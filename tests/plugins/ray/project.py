@@ -1,6 +1,7 @@
 """A user's folder, with images and the plugin file `stand_ins.py`."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Project:
         rows = []
         for number, item in enumerate(items):
             PIL.Image.new("RGB", (8, 8), (number, 9, 9)).save(f"{item}.png")
+            # Sizes that travel whole, in pieces, and through Ray's object store.
+            os.truncate(f"{item}.png", (1000, 200_000, 2_000_000)[number % 3])
             rows.append({"id": str(item), "text": f"post <{item}>", "image": f"{item}.png"})
         notes = {"notes": str(self.notes)}
         backend = {"provider": "colours", "phrase": "phrase.txt"} | notes | backend

@@ -9,7 +9,7 @@ import pytest
 
 import debate
 from debate_ray import blueprint, pool, replica
-from tests.debate.harness import exported, statuses, wait_until
+from tests.debate.harness import cli, exported, statuses, wait_until
 from tests.plugins.ray.project import gone, spawn_run
 
 
@@ -61,6 +61,17 @@ def test_an_enricher_sends_back_its_images_and_errors_from_a_disk_of_its_own(pro
     seen = {(call["sees_project"], call["gpus"]) for call in project.calls("shrink")}
     assert seen == {(False, "")}
     assert project.calls("0")[0]["sees_project"]
+
+
+def test_judge_and_explain_use_replicas_and_an_error_that_stops_a_run_still_does(project, cluster):
+    project.write([0, 1])
+    project.alone()
+    setting = ["-c", "debate.yaml", "--set", f"backends.m.replicas.address={cluster.address}"]
+    assert cli("judge", "alone", "-o", "judged", *setting).exit_code == 0
+    Path("in.jsonl").write_text('{"text": "post <stop>", "label": "harmful"}')
+    stopped = cli("explain", "in.jsonl", "-o", "explained", *setting)
+    assert (stopped.exit_code, stopped.stderr) == (2, "Error: Backend 'm': Not this one.\n")
+    assert {call["item"] for call in project.calls() if call["node"]} == {"0", "1", "stop"}
 
 
 def test_a_killed_worker_is_restarted_and_nothing_is_lost(project, cluster):

@@ -103,6 +103,12 @@ def test_replicas_share_this_machines_spare_cores(monkeypatch, wishes, cpus, thr
     assert first.actor_options()["runtime_env"]["env_vars"]["OMP_NUM_THREADS"] == threads
 
 
+def test_more_than_this_machine_has_is_refused(monkeypatch):
+    monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True, "Resources": {"CPU": 16}}])
+    with pytest.raises(debate.UsageError, match=r"has 16 CPUs and 0 GPUs, .* 2 replicas with 8"):
+        allot([order(count=2, gpus=1)], own=True)
+
+
 def test_a_killed_process_loses_its_scratch_folder_and_a_live_one_does_not(tmp_path):
     (left := tmp_path / "x-0123abcd").mkdir()
     (left / "weights").touch()

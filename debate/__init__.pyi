@@ -28,6 +28,10 @@ from .calls import digest as digest
 from .calls import softmax as softmax
 from .case import Case as Case
 from .cli.for_plugins import config_options as config_options
+from .clusters import Cluster as Cluster
+from .clusters import Order as Order
+from .clusters import Pool as Pool
+from .clusters import item_scope as item_scope
 from .component import BackendName as BackendName
 from .component import Component as Component
 from .component import ConfigPath as ConfigPath
@@ -77,6 +81,10 @@ from .items import Item as Item
 from .items import Row as Row
 from .labels import read_label as read_label
 from .labels import read_number as read_number
+from .local_work import LocalWork as LocalWork
+from .local_work import code_versions as code_versions
+from .plugin_files import load_plugin_file as load_plugin_file
+from .plugin_files import plugin_sources as plugin_sources
 from .reading.layout import Layout as Layout
 from .reading.reader import Reader as Reader
 from .reading.rows import InputOptions as InputOptions
@@ -84,6 +92,9 @@ from .reading.rows import read_rows as read_rows
 from .registry import plugins as plugins
 from .registry import register as register
 from .registry import unregister as unregister
+from .replicas import Pretrained as Pretrained
+from .replicas import Replicable as Replicable
+from .replicas import Replicas as Replicas
 from .reviewing.exports import export_reviews as export_reviews
 from .reviewing.exports import review_rows as review_rows
 from .reviewing.filters import QueueFilter as QueueFilter

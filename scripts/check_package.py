@@ -21,8 +21,10 @@ UV = [sys.executable, "-m", "uv", "--quiet"]
 SOURCES = ("wheel", "git")
 HELP_SECONDS = 0.4
 HELP_RUNS = 11
-TORCH_FREE_EXTRAS = "openai,ollama,excel,parquet,plot,web,text-metrics,agreement"
-TEST_TOOLS = ["httpx", "hypothesis", "pandas", "psutil", "pytest", "pytest-timeout", "statsmodels"]
+TORCH_FREE_EXTRAS = "openai,ollama,excel,parquet,pandas,plot,web,text-metrics,agreement"
+# Its config starts the embedded backend.
+NEEDS_TORCH = "test_one_config_trains_and_then_judges_from_any_folder"
+TEST_TOOLS = ["httpx", "hypothesis", "psutil", "pytest", "pytest-timeout", "statsmodels"]
 
 
 def run(*command, cwd, **options):
@@ -72,8 +74,9 @@ def check_python(clone, python):
     run(*UV, "venv", "--clear", "--python", python, cwd=clone)
     wanted = ["-e", f".[{TORCH_FREE_EXTRAS}]", *TEST_TOOLS]
     run(*UV, "pip", "install", "--python", ".venv", *wanted, cwd=clone)
-    tests = ["tests/debate", "tests/formats/test_runs.py", "-q", "-m", "not model and not services"]
-    return subprocess.run([clone / ".venv/bin/pytest", *tests], cwd=clone).returncode == 0
+    tests = ["tests/debate", "tests/formats/test_runs.py", "-m", "not model and not services"]
+    pytest = [clone / ".venv/bin/pytest", "-q", *tests, "-k", f"not {NEEDS_TORCH}"]
+    return subprocess.run(pytest, cwd=clone).returncode == 0
 
 
 def main():

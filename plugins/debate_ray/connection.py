@@ -4,32 +4,21 @@ import asyncio
 import logging
 import os
 import socket
-import sys
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import Any
-from unittest.mock import DEFAULT, patch
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
 
 from debate import ServiceError, UsageError
+from debate_ray.private import private_start
 from debate_ray.scratch import scratch_folder
 
 LOCAL = "local"
 CONNECT_SECONDS = 10
-LOCAL_ENVIRONMENT = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    # Despite its name, this is what keeps Ray on loopback on every system.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    # Ray would start a worker for each core, which replicas can't use.
-    "RAY_enable_worker_prestart": "0",
-    "RAY_prestart_worker_first_driver": "0",
-}
-# `ray.init` has no settings for these. With the dashboard and statistics off, the API server still
-# asks three clouds' metadata addresses which one it is in. The others only slow the start.
-LEFT_OUT = ("start_api_server", "start_monitor", "start_log_monitor")
 
 # Ray's processes die with the thread that started them, so this one lasts.
 _thread = ThreadPoolExecutor(1, "debate-ray")
@@ -79,22 +68,10 @@ async def connected(address: str | None) -> AsyncIterator[bool]:
 
 @contextmanager
 def _local() -> Iterator[None]:
-    if os.environ.get("RAY_AUTH_MODE", "token").lower() != "token":
-        raise UsageError(
-            "RAY_AUTH_MODE turns Ray's token off, so any user of this machine could run code as "
-            "you. Unset it, or start Ray yourself and give replicas.address."
-        )
     # The paths of Ray's sockets must be short, which they often aren't under TMPDIR.
     parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
-    environment = LOCAL_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with scratch_folder("debate-ray", parent) as folder, ExitStack() as stack:
-        with (
-            patch.dict(os.environ, environment),
-            patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            patch.multiple("ray._private.node.Node", **dict.fromkeys(LEFT_OUT, DEFAULT)),
-        ):
-            # Finding a TPU would ask a metadata address too.
-            settings = {"include_dashboard": False, "resources": {"TPU": 0}}
+        with private_start() as settings:
             # Ray opens its own folder to every user, so that goes inside the private one.
             stack.enter_context(_ray(LOCAL, _temp_dir=str(folder / "r"), **settings))
         yield

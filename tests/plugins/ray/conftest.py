@@ -27,6 +27,8 @@ def ray_folder():
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
+        # Ray lowers its workers' priority, so other tests would starve them.
+        patch.setenv("RAY_worker_niceness", "0")
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.delenv("RAY_AUTH_MODE", raising=False)
         yield Path(folder)
@@ -44,8 +46,7 @@ def cluster(ray_folder, drivers_disk, tmp_path_factory):
     hidden = shutil.which("unshare") and not subprocess.call([*hiding, "true"])
     command = [*(hiding if hidden else ()), sys.executable, Path(__file__).with_name("nodes.py")]
     folder = tmp_path_factory.mktemp("workers")
-    environment = os.environ | {"TMPDIR": str(folder), "RAY_enable_worker_prestart": "0"}
-    environment |= {"RAY_prestart_worker_first_driver": "0", "CUDA_VISIBLE_DEVICES": "7"}
+    environment = os.environ | {"TMPDIR": str(folder), "CUDA_VISIBLE_DEVICES": "7"}
     # Or the cluster would take a busy test machine for a dead one.
     environment |= {"RAY_health_check_timeout_ms": "60000", "RAY_memory_monitor_refresh_ms": "0"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

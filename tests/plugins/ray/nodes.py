@@ -4,22 +4,21 @@ It prints its address, then adds a node for each line of input, and stops when t
 """
 
 import sys
-from unittest.mock import patch
 
 from ray.cluster_utils import Cluster
 
-# Ray would ask cloud metadata addresses in its API server, and on finding a TPU.
-QUIET = {"resources": {"TPU": 0}, "include_log_monitor": False}
-WORKER = QUIET | {"num_cpus": 2, "num_gpus": 1}
+from debate_ray.private import private_start
+
+WORKER = {"num_cpus": 2, "num_gpus": 1}
 
 if __name__ == "__main__":
-    cluster = Cluster()
-    with patch("ray._private.node.Node.start_api_server"):
-        cluster.add_node(num_cpus=0, include_dashboard=False, no_monitor=True, **QUIET)
-    for _ in range(2):
-        cluster.add_node(**WORKER)
-    print("ready", cluster.address, flush=True)
-    for _ in sys.stdin:
-        cluster.add_node(**WORKER)
+    with private_start() as settings:
+        cluster = Cluster()
+        cluster.add_node(num_cpus=0, **settings)
+        for _ in range(2):
+            cluster.add_node(**WORKER, **settings)
         print("ready", cluster.address, flush=True)
-    cluster.shutdown()
+        for _ in sys.stdin:
+            cluster.add_node(**WORKER, **settings)
+            print("ready", cluster.address, flush=True)
+        cluster.shutdown()

@@ -50,18 +50,23 @@ def test_a_backend_two_judges_and_the_writer_give_the_same_on_replicas(
     unseen = [{key: row[key] for key in ("id", "text", "image")} for row in unseen]
     alone = debate.run(unseen, settings, out="alone", progress=False)
 
-    for loader in (engine.Engine, probing.Prober, labeller.Labeller, reasoner.Reasoner):
+    for loader in (probing.Prober, labeller.Labeller, reasoner.Reasoner):
         monkeypatch.setattr(loader, "__init__", lambda *_: pytest.fail("The driver loaded it."))
+    monkeypatch.delattr(engine, "load_model")
     replicas = {"address": cluster.address}
     parts = ("backends.m", "judge", "explainer", "triage.judge")
     overrides = {f"{part}.replicas": replicas for part in parts}
     run = debate.run(unseen, settings, overrides=overrides, out="run", progress=False)
 
+    before = exported(run)
     assert run.summary.counts == {"decided": 4}
     assert [row | {"triage": None} for row in run] == outcome(alone)
     assert all(row["turns"][0]["text"] for row in run)
-    assert run.meta["identity"] == alone.meta["identity"]
-    assert run.meta["triage"]["posts"]["clear_below"] is not None
+    assert run.meta["revisions"] == alone.meta["revisions"]
+    below, alone_below = (each.meta["triage"]["posts"]["clear_below"] for each in (run, alone))
+    assert below == pytest.approx(float(alone_below), abs=0.01)
+    # The same run goes on without replicas, and has nothing left to do.
+    assert exported(debate.run(unseen, settings, out="run", progress=False)) == before
 
 
 def test_an_inpainted_image_is_painted_on_a_replica_and_kept_in_the_run(

@@ -19,7 +19,9 @@ ENVIRONMENT = {
     # Ray would start a worker for each core, which replicas can't use.
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
+    # For a busy machine.
     "RAY_agent_register_timeout_ms": "300000",
+    "RAY_gcs_server_port_wait_time_s": "120",
 }
 # `ray.init` has no settings for these. With the dashboard and statistics off, the API server still
 # asks three clouds' metadata addresses which one it is in. The others only slow the start.

@@ -125,8 +125,9 @@ class Replica:
         self._compare(versions)
         for path in await self._actor.lacking.remote(self._blueprint.files):
             await self._copy(path)
-        capabilities: Capabilities | None
-        capabilities, versions = await self._actor.load.remote(self._blueprint)
+        loaded: tuple[Capabilities | None, dict[str, str]]
+        loaded = await self._actor.load.remote(self._blueprint)
+        capabilities, versions = loaded
         self._compare(versions)
         return capabilities
 

@@ -53,7 +53,10 @@ def cluster(ray_folder, drivers_disk, tmp_path_factory):
     with subprocess.Popen(command, cwd=folder, env=environment, text=True, **pipes) as nodes:
 
         def ready():
-            return next(line.split()[1] for line in nodes.stdout if line.startswith("ready "))
+            for line in nodes.stdout:
+                if line.startswith("ready "):
+                    return line.split()[1]
+            pytest.fail("The cluster didn't start. Its standard error says why.")
 
         def add_node():
             print(file=nodes.stdin, flush=True)

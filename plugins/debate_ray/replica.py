@@ -14,7 +14,7 @@ from debate import Capabilities, DebateError, Order, ServiceError, UsageError, p
 from debate_ray.blueprint import Blueprint
 from debate_ray.parcels import Parcel
 from debate_ray.resources import Resources
-from debate_ray.worker import Worker
+from debate_ray.worker import Loaded, Worker
 
 CHUNK_BYTES = 32 * 2**20
 INLINE_BYTES = 90_000
@@ -125,8 +125,7 @@ class Replica:
         self._compare(versions)
         for path in await self._actor.lacking.remote(self._blueprint.files):
             await self._copy(path)
-        loaded: tuple[Capabilities | None, dict[str, str]]
-        loaded = await self._actor.load.remote(self._blueprint)
+        loaded: Loaded = await self._actor.load.remote(self._blueprint)
         capabilities, versions = loaded
         self._compare(versions)
         return capabilities

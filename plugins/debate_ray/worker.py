@@ -11,6 +11,9 @@ from debate_ray.blueprint import Blueprint, Listing, listing
 from debate_ray.parcels import Images, Parcel
 from debate_ray.scratch import scratch_folder
 
+Loaded = tuple[Capabilities | None, dict[str, str]]
+"""What the component can do, and the versions of its code."""
+
 
 class Worker:
     """Ray restarts it blank, and the driver then loads it again."""
@@ -20,7 +23,7 @@ class Worker:
         self._copies: dict[Path, Path] = {}
         self._images_in_use: Counter[str] = Counter()
         self._work: LocalWork | None = None
-        self._loaded: tuple[Capabilities | None, dict[str, str]] | None = None
+        self._loaded: Loaded | None = None
 
     @cached_property
     def _folder(self) -> Path:
@@ -45,7 +48,7 @@ class Worker:
         # The revision of a model in a folder is made from its files' times.
         os.utime(file, ns=(time, time))
 
-    async def load(self, blueprint: Blueprint) -> tuple[Capabilities | None, dict[str, str]]:
+    async def load(self, blueprint: Blueprint) -> Loaded:
         if self._loaded is None:
             component = blueprint.build(self._folder / "plugins", self._copies)
             work = LocalWork(component)

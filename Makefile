@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-services bench pin
+# Without cached bytecode, every command would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-services docs dist check-package bench pin
 
 install: $(INSTALLED)
 
@@ -25,6 +28,16 @@ test: install
 test-services: install
 	$(BIN)/python scripts/services.py test
 
+docs: install
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+dist: install
+	$(BIN)/uv build
+
+check-package: install
+	$(BIN)/python scripts/check_package.py local
+	$(BIN)/python scripts/check_package.py pythons python3.12 python3.13
+
 # INPUT is a file of at least 64 memes, such as Harm-C's annotations/train.jsonl.
 # The peers get their own environment, since they would change pinned versions.
 INPUT ?= plugins/debate_memes/examples/memes.jsonl
@@ -32,8 +45,10 @@ bench: install
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/peers
 	$(BIN)/uv pip install --quiet --python .venv/peers/bin/python -e ".[bench]"
 	missed=0; \
+	$(BIN)/python -m benchmarks.features || missed=1; \
 	.venv/peers/bin/python -m benchmarks.client_cpu || missed=1; \
 	$(BIN)/python -m benchmarks.scale || missed=1; \
+	$(BIN)/python -m benchmarks.replicas || missed=1; \
 	$(BIN)/python -m benchmarks.page || missed=1; \
 	$(BIN)/python -m benchmarks.serve overload || missed=1; \
 	$(BIN)/python -m benchmarks.serve throughput $(INPUT) || missed=1; \

@@ -48,8 +48,8 @@ async def arun(
     `limit` takes the first rows, and `sample` a seeded pilot. `cache` shares calls between runs.
     """
     loaded = load_config(config, overrides)
-    rows = read_rows(source, loaded.input, to_debate=True)
     folder = Path(out) if out else default_folder(source)
+    rows = read_rows(source, loaded.input, to_debate=True, run_folder=folder)
     _check_out(source, folder)
     return await run_rows(
         rows,
@@ -103,7 +103,8 @@ async def aexplain(
         rows = stored_results(run, loaded.tasks)
         return await _run_from(run, rows, loaded, folder, **settings)
     loaded = build_parts(*read_config(config, overrides), ["enrichers", "explainer"])
-    rows = labelled_rows(read_rows(source, loaded.input, to_debate=True), loaded.tasks)
+    given = read_rows(source, loaded.input, to_debate=True, run_folder=folder)
+    rows = labelled_rows(given, loaded.tasks)
     _check_out(source, folder)
     return await run_rows(rows, loaded, folder, meta={"labels_given": True}, **settings)
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -83,9 +84,11 @@ class Batcher(Generic[In, Out]):
 
     async def _let_callers_arrive(self) -> None:
         for _ in range(MAX_QUIET_WAITS):
-            before = len(self._waiting)
+            before, worked = len(self._waiting), time.thread_time()
             await asyncio.sleep(QUIET_SECONDS)
-            if len(self._waiting) == before or before >= self.batch_size:
+            # A loop that is busy, as with saving the last batch's items, has more calls to come.
+            idle = time.thread_time() - worked < QUIET_SECONDS / 2
+            if (idle and len(self._waiting) == before) or before >= self.batch_size:
                 return
 
     async def _run(self, batch: list[tuple[In, "asyncio.Future[Out]"]]) -> None:

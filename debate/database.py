@@ -10,6 +10,8 @@ from typing import Any
 from debate.errors import StorageError, newer_format
 
 RUN_FILE = "run.sqlite"
+UPLOADS = "uploads"
+"""The folder in a run for images that came with no file of their own."""
 APPLICATION_ID = 0x44424154  # "DBAT"
 
 # Append only. A file's format version is the number of these that it has had.

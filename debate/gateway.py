@@ -17,7 +17,7 @@ from debate.function_backend import FunctionBackend
 from debate.redacting import redact, safe_error
 from debate.replies import check_reply
 from debate.retrying import Retrier
-from debate.source_digest import from_plugin_file, source_digest
+from debate.source_digest import from_plugin_file, is_built_in, source_digest
 from debate.throttle import Throttle
 
 _IMAGE_PATHS = {"messages": {"__all__": {"image": {"path"}}}}
@@ -115,7 +115,8 @@ class Gateway:
 def _identity(name: str, backend: Backend, revision: str | None) -> str:
     """What a call's key says about its backend."""
     parts = [describe(backend, identity=True), revision]
-    if revision is None or from_plugin_file(type(backend)):
+    # A built-in's source is left out, or any upgrade would void calls that were paid for.
+    if (revision is None and not is_built_in(type(backend))) or from_plugin_file(type(backend)):
         parts.append(source_digest(type(backend)))
     if isinstance(backend, FunctionBackend):
         # Two callable objects can share their code and differ in their state.

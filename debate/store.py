@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic_core import PydanticSerializationError
 
 from debate.calls import digest
-from debate.database import RUN_FILE, Database
+from debate.database import RUN_FILE, UPLOADS, Database
 from debate.earlier import RowWithResults
 from debate.errors import ItemError, StorageError, UsageError
 from debate.identity import TOOLKIT, VALIDATION_SCORES
@@ -71,6 +72,8 @@ def _claim(folder: Path) -> Iterator[None]:
         with suppress(OSError):
             if not (folder / RUN_FILE).exists():
                 (folder / LOCK_FILE).unlink(missing_ok=True)
+                if made:
+                    shutil.rmtree(folder / UPLOADS, ignore_errors=True)
                 for path in made:
                     path.rmdir()
 

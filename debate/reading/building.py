@@ -1,7 +1,7 @@
 """From a record, with whatever headers it has, to a Row."""
 
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from debate.errors import ItemError
@@ -38,9 +38,8 @@ _EXPORT_PLAN = Plan(
 class RowBuilder:
     """Builds the rows of one input. A bad value is its row's `problem`, and stops no other."""
 
-    def __init__(self, options: InputOptions, folder: Path, *, spreadsheet: bool) -> None:
-        self._options, self._spreadsheet = options, spreadsheet
-        self._images = ImageFinder(folder, options.image_root)
+    def __init__(self, options: InputOptions, images: ImageFinder, *, spreadsheet: bool) -> None:
+        self._options, self._images, self._spreadsheet = options, images, spreadsheet
         self._layouts = layouts()
         self._plans: dict[tuple[str, ...], Plan] = {}
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from debate.database import UPLOADS
 from debate.errors import ItemError, StorageError
 from debate.images import as_seen
 from debate.reading.layout import Layout
@@ -19,8 +20,9 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
 class ImageFinder:
     """Makes image paths absolute. `folder` holds the input, and `root` is `input.image_root`."""
 
-    def __init__(self, folder: Path, root: Path | None) -> None:
+    def __init__(self, folder: Path, root: Path | None, run_folder: Path | None = None) -> None:
         self._folder, self._root = folder.resolve(), root and root.resolve()
+        self._saved_in = self._root or (run_folder and run_folder.resolve() / UPLOADS)
         self._bases: dict[type, str] = {}
 
     def path(self, value: Any, layout: Layout | None) -> str | None:
@@ -55,7 +57,7 @@ class ImageFinder:
         from platformdirs import user_cache_path
 
         data = image if isinstance(image, bytes) else _encoded(image)
-        folder = self._root or user_cache_path("debate-toolkit", appauthor=False) / "images"
+        folder = self._saved_in or user_cache_path("debate-toolkit", appauthor=False) / "images"
         path = folder / hashlib.sha256(data).hexdigest()[:32]
         try:
             # The size tells a whole file from one that an interrupted run left.

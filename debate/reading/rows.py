@@ -15,7 +15,7 @@ from debate.reading.choices import resolve_numbers
 from debate.reading.exports import is_export
 from debate.reading.folders import image_row, is_picture, walk_files
 from debate.reading.headers import make_plan
-from debate.reading.image_paths import is_url
+from debate.reading.image_paths import ImageFinder, is_url
 from debate.reading.layout import layouts
 from debate.reading.objects import python_records
 from debate.reading.options import InputOptions as InputOptions
@@ -31,6 +31,7 @@ def read_rows(
     options: InputOptions | None = None,
     *,
     to_debate: bool = False,
+    run_folder: Path | None = None,
     as_is: bool = False,
     to_join: bool = False,
 ) -> Iterator[Row]:
@@ -38,6 +39,7 @@ def read_rows(
 
     A row that can't be debated has a `problem`. What can't be read as a row raises `UsageError`.
     `to_debate` also refuses an input with no text or image column.
+    `run_folder` is where images that have no file are kept.
     `as_is` takes any columns and looks for none of a data set's other files, as scoring needs.
     `to_join` does the same, and speaks up if the rows have no ids.
     """
@@ -47,7 +49,8 @@ def read_rows(
     needed = {"id"} if to_join else set() if as_is else needed
     if not isinstance(source, str | Path):
         records = python_records(source, options.image_root)
-        return _rows(records, options, Path(), "The input", False, needed)
+        images = ImageFinder(Path(), options.image_root, run_folder)
+        return _rows(records, options, images, "The input", False, needed)
     path = existing_path(source)
     if path.is_dir() or (is_picture(path) and options.format is None):
         if not options.images:
@@ -58,7 +61,8 @@ def read_rows(
     reader = reader_for(path, options.format)
     own = reader.records(path, options)
     records = own if as_is else _joined(own, path, options)
-    return _rows(records, options, path.parent, str(path), reader.spreadsheet, needed)
+    images = ImageFinder(path.parent, options.image_root, run_folder)
+    return _rows(records, options, images, str(path), reader.spreadsheet, needed)
 
 
 def _joined(records: Iterator[Mapping[str, Any]], path: Path, options: InputOptions) -> Records:
@@ -84,12 +88,12 @@ def existing_path(source: str | Path) -> Path:
 def _rows(
     records: Records,
     options: InputOptions,
-    folder: Path,
+    images: ImageFinder,
     name: str,
     spreadsheet: bool,
     needed: set[str],
 ) -> Iterator[Row]:
-    builder = RowBuilder(options, folder, spreadsheet=spreadsheet)
+    builder = RowBuilder(options, images, spreadsheet=spreadsheet)
     records = with_checked_headers(records, builder, options, name, needed)
     rows = (
         record if isinstance(record, Row) else builder.build(record, number)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from debate.calls import digest
+from debate.database import UPLOADS
 from debate.errors import ItemError, StorageError, UsageError
 from debate.images import MAX_IMAGE_BYTES, Image
 from debate.items import Row
 from debate.reading.limits import MAX_TEXT_CHARACTERS
 from debate.reading.values import plain
 
-UPLOADS = "uploads"
 MAX_ID_CHARACTERS = 200
 
 

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, model_validator
 
 from debate.agents import Agent, Judge
 from debate.calls import digest
-from debate.component import ConfigPath, describe
+from debate.component import ConfigPath, Operational, describe
 from debate.errors import UsageError
 from debate.items import Example, Item
 from debate.registry import lookup
@@ -40,7 +40,7 @@ class Trainable(Agent):
     free_options: ClassVar[frozenset[str]] = frozenset()
     """Options that may differ from the checkpoint's, besides the operational ones."""
 
-    checkpoint: ConfigPath | None = None
+    checkpoint: Operational[ConfigPath | None] = None
     """A folder from `debate train`. It supplies every option that isn't given."""
 
     @property
@@ -99,7 +99,9 @@ class Trainable(Agent):
             raise UsageError(f"{folder} holds a '{name}'. Use that name with it.")
         if given.keys() & (fixed := stored.keys() - cls.free_options):
             asked = describe(cls.model_validate({**stored, **given, "checkpoint": None}))
-            for key in sorted(key for key in fixed if asked[key] != stored[key]):
+            # Built too, so that both have the options that later releases added.
+            own = describe(cls.model_validate(stored))
+            for key in sorted(key for key in fixed if asked[key] != own[key]):
                 raise UsageError(
                     f"{folder} was trained with another '{key}': {stored[key]}. "
                     "Leave that option out, or train again."

@@ -58,11 +58,10 @@ async def atrain(
     for file in sections.plugins:
         load_plugin_file(folder / file.expanduser())
     task = _task(sections.task, folder, run, category)
-    kind, entry = choose(settings, what)
+    kind, entry = choose(settings, what, task.name)
     recorded = run.meta.get("debate", run.meta["config"]) if run else None
     component = untrained(kind, entry, settings, folder, run and run.meta["config"]["judge"])
     options = describe(component, identity=True)
-    del options["checkpoint"]
     named = entry.get("checkpoint") and folder / Path(entry["checkpoint"]).expanduser()
     target = Path(out or named or Path("checkpoints") / options["name"])
     shared = Path(features or target.parent / "features")

@@ -38,14 +38,16 @@ class TransformersBackend(ModelOptions, Backend):
 
         checkpoint = find_checkpoint(self)
         self._engine = Engine(checkpoint, self)
-        self._batcher = Batcher(self._engine, self.batch_size)
+        # A small model's decoding step takes a GPU no longer for 256 rows than for one.
+        batch_size = self.batch_size or (256 if checkpoint.device.type == "cuda" else 64)
+        self._batcher = Batcher(self._engine, batch_size)
         return Capabilities(
             images=checkpoint.takes_images,
             scores=True,
             prefill=not checkpoint.config.is_encoder_decoder,
             revision=f"{checkpoint.revision} in {checkpoint.precision}",
             # Two debaters an item fill one batch, and no more prefixes than that need keeping.
-            items_at_once=max(1, self.batch_size // 2),
+            items_at_once=max(1, batch_size // 2),
         )
 
     async def complete(self, request: Request) -> Reply:

@@ -26,6 +26,7 @@ class ModelOptions(Options):
     """None is the model's own."""
     context: PositiveInt | None = None
     """The most tokens in a prompt and its reply. None is the model's own limit."""
-    batch_size: Operational[PositiveInt] = 64
+    batch_size: Operational[PositiveInt | None] = None
+    """Calls in a batch. None is 64, or 256 on CUDA."""
     cache_gb: Operational[PositiveFloat | None] = None
     """Memory for prefixes that later calls reuse. None is 1.5, or a quarter of a GPU's spare."""

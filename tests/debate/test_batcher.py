@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import time
 
 import pytest
 
@@ -72,3 +73,22 @@ def test_closing_abandons_the_batch_and_cancels_its_callers():
 
     asyncio.run(scenario())
     assert stopped.wait(20)
+
+
+def test_callers_that_a_busy_loop_holds_up_still_join_the_batch():
+    sizes = []
+    batcher = Batcher(lambda values: sizes.append(len(values)) or values, 8)
+
+    async def after_some_work():
+        for _ in range(6):
+            until = time.thread_time() + 0.01
+            while time.thread_time() < until:
+                pass
+            await asyncio.sleep(0.0001)
+        return await batcher(2)
+
+    async def main():
+        return await asyncio.gather(batcher(1), after_some_work())
+
+    assert asyncio.run(main()) == [1, 2]
+    assert sizes == [2]

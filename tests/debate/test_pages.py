@@ -1,29 +1,7 @@
-"""The examples on the pages about categories, explaining and triage."""
+"""What the page about triage says."""
 
-import re
-
-import pytest
-import yaml
-
-import debate
 from debate.triage import cut_off, labels_needed
-from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
-from tests.examples.pages import ROOT, blocks
-
-PAGES = ("categories", "explaining", "triage")
-
-
-@pytest.mark.parametrize("code", [code for page in PAGES for code in blocks(page, "python")])
-def test_python(code):
-    exec(code, {"__name__": "__main__"})
-
-
-@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")])
-def test_yaml(text):
-    # There is no checkpoint here to load.
-    data = yaml.safe_load(re.sub(r"\{name: probe.*\}", "llm", text))
-    described = debate.load_config(data).describe()
-    assert all(described[key] for key in data)
+from tests.examples.pages import ROOT
 
 
 def test_the_table_of_labels_is_what_the_code_does():

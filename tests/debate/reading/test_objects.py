@@ -65,7 +65,8 @@ def test_a_data_set_is_run_resumed_and_scored(memes, saved_images):
     model = Model(lambda request: "harmful" if request.choices else None)
     finished = run(memes, model)
     assert sum(bool(request.images) for request in model.requests) == 6
-    shutil.rmtree(saved_images)
+    assert not saved_images.exists()
+    shutil.rmtree(finished.path / "uploads")
     assert run(memes, model).summary.spent.calls == 0
     assert Path(list(finished)[1]["image"]).is_file()
     for report in (debate.evaluate(finished), debate.evaluate(finished, memes)):
@@ -144,3 +145,9 @@ def test_a_run_comes_back_as_a_frame_that_scores_the_same():
     frame.to_excel("run.xlsx", index=False)
     for source in (frame, "run.parquet", "run.csv", "run.xlsx"):
         assert debate.evaluate(source).confusion == debate.evaluate(finished).confusion
+
+
+def test_a_refused_run_leaves_no_images_behind():
+    with pytest.raises(debate.UsageError, match="same"):
+        run([{"id": "same", "image": jpeg("red")}] * 2, Model())
+    assert not Path("run").exists()

@@ -72,7 +72,9 @@ def test_it_stops_early_and_keeps_the_best_epoch(fusion, tmp_path, monkeypatch):
     done = train(tiny.posts(tmp_path / "i", 16), fusion(9, training={"patience": 2}))
     assert (len(done.curves), done.scores) == (4, {"validation_loss": 0.2})
     assert done.values["temperature"] == 2
-    assert torch.equal(load_file("checkpoint/fusion.safetensors")["project.weight"], states[1].cpu())
+    assert torch.equal(
+        load_file("checkpoint/fusion.safetensors")["project.weight"], states[1].cpu()
+    )
 
 
 def test_image_features_are_computed_once_for_all_epochs_and_seeds(fusion, tmp_path, monkeypatch):

@@ -201,3 +201,16 @@ def test_an_odd_image_never_fails_the_rest_of_its_batch(tiny_llava, images, tmp_
 
 def test_no_code_comes_from_the_hub(tiny_llava):
     assert not engine_for(tiny_llava).model.network.use_kernels
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("bits", ["load_in_4bit", "load_in_8bit"])
+def test_a_quantised_model_sees_the_image_and_answers(tiny_llava, images, bits):
+    pytest.importorskip("bitsandbytes")
+    quantization = {"quant_method": "bitsandbytes", bits: True}
+    engine = engine_for(tiny_llava, dtype="float16", quantization=quantization)
+    shown = [Message(text="Hm", image=image) for image in images.values()]
+    red, blue = engine([Request(messages=(message,), max_tokens=8) for message in shown])
+    assert engine.model.network.is_quantized
+    assert red.output_tokens == blue.output_tokens == 8
+    assert red.text != blue.text

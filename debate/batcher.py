@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -17,6 +18,7 @@ MAX_QUIET_WAITS = 40
 
 # One thread for all models: each batch already uses every core.
 _worker = ThreadPoolExecutor(max_workers=1, thread_name_prefix="debate-batch")
+_turns = WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 _abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
 
 
@@ -72,15 +74,15 @@ class Batcher(Generic[In, Out]):
                 await self._task
 
     async def _drain(self) -> None:
+        turn = _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock())
         while self._waiting:
-            await self._let_callers_arrive()
-            # While another model has the worker, this batch may as well grow.
-            await asyncio.get_running_loop().run_in_executor(_worker, lambda: None)
-            await self._let_callers_arrive()
-            waiting = [call for call in self._waiting if not call[1].done()]
-            batch, self._waiting = waiting[: self.batch_size], waiting[self.batch_size :]
-            if batch:
-                await self._run(batch)
+            # Models take turns in order, and a batch grows until its turn comes.
+            async with turn:
+                await self._let_callers_arrive()
+                waiting = [call for call in self._waiting if not call[1].done()]
+                batch, self._waiting = waiting[: self.batch_size], waiting[self.batch_size :]
+                if batch:
+                    await self._run(batch)
 
     async def _let_callers_arrive(self) -> None:
         for _ in range(MAX_QUIET_WAITS):

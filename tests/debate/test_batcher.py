@@ -92,3 +92,18 @@ def test_callers_that_a_busy_loop_holds_up_still_join_the_batch():
 
     assert asyncio.run(main()) == [1, 2]
     assert sizes == [2]
+
+
+def test_a_model_with_several_batches_to_do_does_not_split_the_next_models():
+    sizes = []
+    first = Batcher(lambda values: sizes.append(len(values)) or values, 8)
+    second = Batcher(lambda values: time.sleep(0.05) or values, 4)
+
+    async def item():
+        await first(await second(await first(0)))
+
+    async def main():
+        await asyncio.gather(*(item() for _ in range(8)))
+
+    asyncio.run(main())
+    assert sizes == [8, 8]

@@ -34,10 +34,17 @@ def ours(rows, checkpoint):
         return time.perf_counter() - started, [row["explanation"] for row in run]
 
 
-def most_confident(model, ids, decodings):
+def most_confident(model, ids, writer):
     found = []
-    for decoding in decodings:
-        output = model.generate(ids, generation_config=decoding)
+    for width in sorted({1, writer.beams}):
+        output = model.generate(
+            ids,
+            num_beams=width,
+            early_stopping=width > 1,
+            max_new_tokens=writer.max_new_tokens,
+            output_scores=True,
+            return_dict_in_generate=True,
+        )
         beams = getattr(output, "beam_indices", None)
         scores = model.compute_transition_scores(
             output.sequences, output.scores, beams, normalize_logits=beams is None
@@ -54,14 +61,12 @@ def plain(rows, checkpoint):
         for r in rows
     ]
     inputs = [torch.tensor([each.ids], device=device) for each in reasoner.encode(items)]
-    decodings = [reasoner.decoding(beams) for beams in sorted({1, writer.beams})]
-    for decoding in decodings:
-        decoding.update(output_scores=True, return_dict_in_generate=True)
     started = time.perf_counter()
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
         checkpoint / LANGUAGE_FOLDER, use_kernels=False
     )
-    written = [most_confident(model.to(device), ids, decodings) for ids in inputs]
+    model.to(device)
+    written = [most_confident(model, ids, writer) for ids in inputs]
     texts = reasoner.network.decoder_tokenizer.batch_decode(written, skip_special_tokens=True)
     return time.perf_counter() - started, [text.strip() for text in texts]
 

@@ -1,18 +1,18 @@
 """Running the reason writer's network."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig
-from transformers.modeling_outputs import BaseModelOutput
 
-from debate import Example, Item, ItemError, stop_if_abandoned
+from debate import Example, Item, ItemError
 from debate_judges.trained.encoding import Encoded, encode
 from debate_judges.trained.network import FusedNetwork, load_network
 from debate_judges.trained.precedents import PRECEDENTS_FILE, Precedents
+from debate_judges.trained.search import Draft, most_confident
 from debate_judges.trained.sight import Patches, look
 from debate_judges.trained.towers import Towers
 from debate_transformers import packing
@@ -72,39 +72,15 @@ class Reasoner:
             group = order[start : start + ITEMS_A_SEARCH]
             inputs = self.network.batch(encoded, patches, group)
             states = self.network.encode(inputs)
-            searches = [self._search(states, inputs.mask, width) for width in sorted({1, beams})]
-            for number, *found in zip(group, *searches, strict=True):
-                written[number] = max(found, key=lambda reason: reason.confidence)
+            limit = self.writer.max_new_tokens
+            drafts = most_confident(self.network.language, states, inputs.mask, beams, limit)
+            written |= dict(zip(group, map(self._reason, drafts), strict=True))
         return [written[number] for number in range(len(encoded))]
 
-    def _search(self, states: Tensor, mask: Tensor, beams: int) -> list[Reason]:
-        stop_if_abandoned()
-        language = self.network.language
-        sequences = language.generate(
-            encoder_outputs=BaseModelOutput(states),
-            attention_mask=mask,
-            generation_config=self.decoding(beams),
-        )
-        rows = [row[1:] for row in sequences.tolist()]
-        rows = [row[: row.index(self.end) + 1] if self.end in row else row for row in rows]
-        likelihoods = self.network.likelihoods(states, mask, rows)
-        texts = self.network.decoder_tokenizer.batch_decode(rows, skip_special_tokens=True)
-        return [
-            Reason(text.strip(), float((likelihood / len(row)).exp()), row)
-            for text, likelihood, row in zip(texts, likelihoods, rows, strict=True)
-        ]
-
-    def decoding(self, beams: int) -> GenerationConfig:
-        config = self.network.language.config
-        return GenerationConfig(
-            num_beams=beams,
-            max_new_tokens=self.writer.max_new_tokens,
-            decoder_start_token_id=config.decoder_start_token_id,
-            eos_token_id=self.end,
-            pad_token_id=config.pad_token_id,
-            use_cache=True,
-            early_stopping=beams > 1,
-        )
+    def _reason(self, draft: Draft) -> Reason:
+        ids = list(draft.ids)
+        text = self.network.decoder_tokenizer.decode(ids, skip_special_tokens=True)
+        return Reason(text.strip(), math.exp(draft.mean), ids)
 
 
 def load_reasoner(writer: "ReasonWriter", *, packed: bool = True) -> Reasoner:

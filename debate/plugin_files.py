@@ -79,7 +79,10 @@ def _check_hooks(module: ModuleType) -> None:
     marks = {name: getattr(function, "debate_impl", None) for name, function in functions.items()}
     hooks = [mark["specname"] or name for name, mark in marks.items() if mark]
     if not hooks:
-        raise UsageError("It has no hook. Put @hookimpl above a function like debate_protocols.")
+        raise UsageError(
+            "It has no hook. Register what it defines, as in:\n"
+            '  @debate.hookimpl\n  def debate_protocols():\n      return {"my-name": my_function}'
+        )
     for hook in hooks:
         if hook not in known:
             raise UsageError(f"There is no hook named {hook}. {suggest(hook, known)}")

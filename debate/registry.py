@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from debate.component import Component
 
 KINDS = tuple(name.removeprefix("debate_") for name in vars(hookspecs) if name[:7] == "debate_")
+_REMEDIES = {
+    "protocols": "For your own, register it in a file and add `plugins: [file.py]` to the config.",
+    "judges": "A trained one is written as {name: probe, checkpoint: PATH}.",
+}
 
 
 @cache
@@ -54,7 +58,8 @@ def lookup(kind: str, name: str) -> Any:
     """The class, function, command or file that is registered under a name."""
     found = registered(kind)
     if name not in found:
-        raise UsageError(f"There is no {kind[:-1]} named '{name}'. {suggest(name, found)}")
+        remedy = f"{suggest(name, found)} {_REMEDIES.get(kind, '')}".strip()
+        raise UsageError(f"There is no {kind[:-1]} named '{name}'. {remedy}")
     target = found[name]
     try:
         return pkgutil.resolve_name(target) if isinstance(target, str) else target

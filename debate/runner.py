@@ -1,14 +1,14 @@
 """Running many rows at once, and storing each result as it comes."""
 
-import gc
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 from debate.calibrating import calibrate
 from debate.calls import Usage
+from debate.collecting import rarer_collections
 from debate.config import Config
 from debate.errors import DebateError, UsageError
 from debate.identity import VALIDATION_SCORES
@@ -22,8 +22,6 @@ from debate.scheduling import for_each
 from debate.session import Session, open_session
 from debate.store import Store, open_store
 from debate.task import Task
-
-GC_THRESHOLD = 20_000
 
 
 async def run_rows(
@@ -45,7 +43,7 @@ async def run_rows(
         todo = before.get("pending", 0) + before.get("failed", 0)
 
         shown = progress and not session.interactive
-        with progress_bar(total, total - todo, shown=shown) as advance, _rarer_collections():
+        with progress_bar(total, total - todo, shown=shown) as advance, rarer_collections():
 
             async def finish(row: Row) -> None:
                 nonlocal finished
@@ -112,20 +110,6 @@ async def join_run(
     described = {"config": session.config.describe(), "revisions": session.revisions}
     described["triage"] = {name: each.model_dump() for name, each in session.thresholds.items()}
     store.commit(identity, described | (meta or {}))
-
-
-@contextmanager
-def _rarer_collections() -> Iterator[None]:
-    """Python's garbage collector otherwise spends a tenth of a run walking the calls in flight."""
-    youngest, *older = gc.get_threshold()
-    if not 0 < youngest < GC_THRESHOLD:
-        yield
-        return
-    gc.set_threshold(GC_THRESHOLD, *older)
-    try:
-        yield
-    finally:
-        gc.set_threshold(youngest, *older)
 
 
 def _unfinished(config: Config, store: Store, row: Row) -> Sequence[Task]:

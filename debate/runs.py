@@ -87,9 +87,12 @@ class Run:
         return items and items * len(self.tasks)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
+        from debate.reviews import reviewed_labels
+
+        reviewed = {task.name: reviewed_labels(self.only(task.name)) for task in self.tasks}
         for row, results in self.all_records():
             for task in self.tasks:
-                yield export_row(task, row, results[task.name])
+                yield export_row(task, row, results[task.name], reviewed[task.name].get(row.id))
 
     @cached_property
     def meta(self) -> dict[str, Any]:
@@ -190,7 +193,7 @@ def gold_label(task: Task, row: Row) -> str | None:
     return task.label_for(gold, item) or gold
 
 
-def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
+def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None) -> dict[str, Any]:
     turns = result.turns if result.turns is not None or result.undebated else row.turns
     exported: dict[str, Any] = {
         "id": row.id,
@@ -208,6 +211,8 @@ def export_row(task: Task, row: Row, result: Result) -> dict[str, Any]:
         "usage": result.usage.model_dump(exclude={"seconds"}),
         "notes": list(result.notes),
     }
+    if reviewed is not None:
+        exported["reviewed_label"] = reviewed
     if result.route or result.triage:
         exported["route"] = result.route
         exported["triage"] = result.triage and result.triage.model_dump()

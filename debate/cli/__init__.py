@@ -1,10 +1,13 @@
 """The `debate` command. Its subcommands come from plugins."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
 import click
 
+from debate.collecting import rarer_collections
 from debate.errors import DebateError
 from debate.registry import lookup, registered
 from debate.text import printable
@@ -21,8 +24,11 @@ class _Commands(click.Group):
         return command
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Collecting torch's and transformers' modules would delay the exit by a second.
+        atexit.register(gc.freeze)
         try:
-            return super().main(*args, **kwargs)
+            with rarer_collections():
+                return super().main(*args, **kwargs)
         except DebateError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(1 if error.some_ran else 2)

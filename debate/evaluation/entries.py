@@ -1,13 +1,12 @@
 """The verdicts of a run or a predictions file, with their gold labels."""
 
-import gc
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard
 
 from debate.calls import Usage
+from debate.collecting import rarer_collections
 from debate.errors import UsageError
 from debate.explaining import GIVEN
 from debate.items import Row
@@ -91,18 +90,6 @@ class System:
         return self.task.name if isinstance(self.task, Task) else self.task
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Python's collector would spend a third of the time walking entries that are all kept."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 def read_systems(
     source: Scorable, by: str | None, encoding: str | None, *, explanations: bool
 ) -> dict[str | None, System]:
@@ -116,7 +103,7 @@ def read_systems(
         for task in run.tasks:
             view = run.only(task.name)
             system = systems[task.name] = System(str(run.path), task=task, run=view)
-            with _without_collections():
+            with rarer_collections():
                 for row, result in view.records():
                     system.entries.append(_entry(system, row, result, by, explanations))
         return systems

@@ -85,6 +85,8 @@ def _load(
     """The sweep, the folder that its paths start from, and the folder for its runs."""
     if not isinstance(file, Mapping):
         path = Path(file)
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Give a sweep file, and the items with --input.")
         sweep = validate(SweepFile, read_yaml(path), "")
         return sweep, path.parent, Path(out or Path("runs") / path.stem)
     if out is None:

@@ -12,6 +12,7 @@ from debate.reviews import read_reviews, select_reviews
 from debate.runs import Run
 
 Rows = list[dict[str, Any]]
+_TEXT_IN_IMAGE = "SELECT json_extract(result, '$.text') FROM results WHERE item = ? AND task = ?"
 
 
 def _labels(run: Run) -> Rows:
@@ -26,7 +27,8 @@ def _labels(run: Run) -> Rows:
             for row, review in select_reviews(database, task):
                 if row is None or not review.current or review.label is None:
                     continue
-                item = {"id": row.id, "reviewed_at": "", "image": row.image, "text": row.text}
+                text = row.text or database.value(_TEXT_IN_IMAGE, [row.id, task.name]) or ""
+                item = {"id": row.id, "reviewed_at": "", "image": row.image, "text": text}
                 exported = rows.setdefault(row.id, item | blank)
                 exported |= dict.fromkeys(columns[task.name], review.label)
                 exported["reviewed_at"] = max(exported["reviewed_at"], review.time)

@@ -44,7 +44,10 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> DebateEr
     if status in (401, 403, 407):
         return ServiceError(f"{said} Check the key, and that api_key_env names its variable.")
     if status in (404, 405, 410) or (status == 400 and _NO_MODEL.search(body)):
-        return ServiceError(f"{said} Check model and base_url, and that the model is installed.")
+        return ServiceError(
+            f"{said} Check model and base_url, and that the model is installed. "
+            "An OpenAI-compatible base_url usually ends in /v1."
+        )
     if _NO_VISION.search(body):
         return ServiceError(
             f"{said} The model takes only text. Give its backend `images: false`, and add a "

@@ -32,6 +32,7 @@ from debate.validation import read_yaml, validate
 
 CLAIM_FILE = "training.txt"
 LOCK_FILE = "training.lock"
+FEW_TO_VALIDATE = 30
 
 
 async def atrain(
@@ -90,6 +91,8 @@ async def atrain(
         notes.append(f"{len(splits[1]):,} examples were set aside for validation.")
     else:
         splits = await examples(data), await examples(validation)
+    if len(splits[1]) < FEW_TO_VALIDATE:
+        notes.append("There are too few validation examples for their scores to mean much.")
     _check_labels(component, task, splits[0])
     job = TrainingJob(task, *splits, target, shared, sections.seed, progress)
     identity = digest([options, describe(task), job.seed, *map(_contents, splits)])

@@ -8,6 +8,8 @@ import debate
 from debate_web.access import Access
 from debate_web.defaults import LOOPBACK, SERVE_PORT, SERVE_QUEUE, VIEW_PORT
 
+TRY_IT = "Send it a meme: curl {url}v1/judge -F image=@meme.png"
+
 
 async def aview(
     run: debate.Run | str | Path,
@@ -68,7 +70,7 @@ async def aserve(
         async with opening as service:
             with debate.ReviewQueue(service.run) as reviews:
                 app = service_app(service, reviews, access)
-                await host_app(app, listener, f"Judging into {service.run.path}")
+                await host_app(app, listener, f"Judging into {service.run.path}", TRY_IT)
 
 
 view = debate.blocking(aview)

@@ -150,14 +150,18 @@ async def _json(request: Request, model: type[Model]) -> Model:
 
 
 async def _submission(request: Request) -> debate.Submission:
+    if _media_type(request) not in (*FORMS, "application/json"):
+        raise HTTPException(415, "Send JSON, or a form, as in: curl -F image=@meme.png.")
     if _media_type(request) not in FORMS:
         return (await _json(request, schemas.Item)).submission()
     async with request.form(max_files=1, max_fields=len(schemas.Item.model_fields)) as form:
         fields = dict(form)
         image = fields.pop("image", "")
-        if image and not isinstance(image, UploadFile):
+        misnamed = any(isinstance(value, UploadFile) for value in fields.values())
+        if misnamed or (image and not isinstance(image, UploadFile)):
             raise debate.UsageError(
-                f"'image' must be a file, as in: curl -F image=@meme.png. {schemas.NO_PATHS}"
+                f"'image' must be a file, and no other field may be, as in: "
+                f"curl -F image=@meme.png. {schemas.NO_PATHS}"
             )
         try:
             item = schemas.Item.model_validate(fields)

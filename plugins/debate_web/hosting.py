@@ -26,7 +26,7 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-async def host_app(app: FastAPI, listener: socket.socket, purpose: str) -> None:
+async def host_app(app: FastAPI, listener: socket.socket, purpose: str, hint: str = "") -> None:
     host, port = listener.getsockname()[:2]
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
     config = uvicorn.Config(
@@ -39,6 +39,8 @@ async def host_app(app: FastAPI, listener: socket.socket, purpose: str) -> None:
     )
     config.load()
     print(f"{printable(purpose)} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    if hint:
+        print(hint.format(url=url), file=sys.stderr, flush=True)
     server = uvicorn.Server(config)
     try:
         await server.serve([listener])

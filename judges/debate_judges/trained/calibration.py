@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 # A small split that it gets all right would otherwise push it to certainty.
 TEMPERATURES = (0.5, 20.0)
@@ -23,6 +22,8 @@ def temperature(logits: Any, gold: Any, weights: Any = None) -> float:
 
 def label_scores(logits: Any, gold: Any) -> dict[str, float]:
     """The loss is calibrated, so that an epoch isn't blamed for overconfidence."""
+    from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
+
     predicted = logits.argmax(1)
     scores = {
         "validation_loss": log_loss(logits / temperature(logits, gold), gold),

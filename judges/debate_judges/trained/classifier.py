@@ -1,12 +1,13 @@
-"""The probe's classifier: logistic regression, and a vote of the nearest training items."""
+"""The probe's classifier: logistic regression, and a vote of the nearest training items.
+
+Only training imports scikit-learn, which takes a second.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
 
 from debate import stop_if_abandoned
 from debate_judges.trained.calibration import log_loss
@@ -42,6 +43,8 @@ class Classifier:
 
     @classmethod
     def fit(cls, points: Points, looseness: float) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
         stop_if_abandoned()
         model = LogisticRegression(C=looseness, max_iter=1000)
         model.fit(points.features, points.gold, points.weights)
@@ -74,6 +77,8 @@ class Classifier:
 
 def cross_validate(points: Points, neighbours: int, seed: int) -> tuple[float, Any]:
     """The best looseness, and each example's logits from a classifier that never saw it."""
+    from sklearn.model_selection import StratifiedKFold
+
     folds = StratifiedKFold(min(FOLDS, *np.bincount(points.gold)), shuffle=True, random_state=seed)
     tried: list[tuple[float, float, Any]] = []
     for looseness in LOOSENESS:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from debate import Example, Item
 
@@ -46,6 +45,8 @@ class Precedents(BaseModel):
 
     @cached_property
     def _index(self) -> tuple[Any, Any]:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
         vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|^$")
         return vectorizer, vectorizer.fit_transform(self.descriptions)
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from safetensors.numpy import load_file
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, digest
@@ -113,10 +112,14 @@ def _features(views: list[Any], means: list[Any]) -> Any:
     """Centred, so that likeness isn't swamped by what all memes share."""
     shares = [(1 - TEXT_SHARE) / (len(views) - 1)] * (len(views) - 1) + [TEXT_SHARE]
     parts = [
-        normalize(view - mean) * view.any(1, keepdims=True) * share**0.5
+        _unit(view - mean) * view.any(1, keepdims=True) * share**0.5
         for view, mean, share in zip(views, means, shares, strict=True)
     ]
-    return normalize(np.hstack(parts))
+    return _unit(np.hstack(parts))
+
+
+def _unit(rows: Any) -> Any:
+    return torch.nn.functional.normalize(torch.from_numpy(rows)).numpy()
 
 
 def _keys(examples: Sequence[Example]) -> Any:

@@ -21,7 +21,8 @@ def test_the_latest_label_counts_and_the_verdicts_stay_as_they_were():
     debate.add_review(run, "r1", comment="And is no label.")
     assert debate.reviewed_labels(run) == {"r0": "harmless"}
     assert (second.verdict, second.reviewer) == ("harmful", "night shift")
-    assert exported(run) == before
+    first, other = map(json.loads, before.splitlines())
+    assert list(run) == [first | {"reviewed_label": "harmless"}, other]
     debate.withdraw_review(run, second.number)
     assert debate.reviewed_labels(run) == {"r0": "harmful"}
     with pytest.raises(debate.UsageError, match="no review"):

@@ -21,7 +21,7 @@ def by_generate(language, ids, beams, max_tokens):
     return float(scores.mean()), tuple(output.sequences[0, 1:].tolist())
 
 
-@pytest.mark.parametrize(("beams", "max_tokens"), [(1, 12), (3, 12), (5, 3), (3, 1)])
+@pytest.mark.parametrize(("beams", "max_tokens"), [(1, 12), (3, 12), (5, 4), (3, 1)])
 @torch.no_grad()
 def test_a_batch_gets_what_generate_gives_each_item_alone(beams, max_tokens):
     torch.manual_seed(2)

@@ -73,6 +73,9 @@ def test_every_example_runs(page, monkeypatch):
         if text.startswith(tuple(BLOCKS_NOT_RUN)):
             for command in re.findall(r"\b(?:ray|debate) [a-z].*", text):
                 shell.parse(command)
+        elif named := re.match(r"# (\w+\.py)\n", text):
+            assert any(named[1] in block for kind, block in all_blocks(page) if kind == "sh")
+            Path(named[1]).write_text(text, "utf-8")
         elif language == "python" and "replicas=" in text:
             run_on_ray(text)
         elif language == "python":

@@ -100,8 +100,8 @@ def _serve(words, requests):
             assert found, "An example may only call the server that it starts."
             _bash(f"{request} --fail --noproxy '*'")
 
-    async def host_briefly(app, listener, purpose):
-        serving = asyncio.create_task(host_app(app, listener, purpose))
+    async def host_briefly(app, listener, *messages):
+        serving = asyncio.create_task(host_app(app, listener, *messages))
         try:
             await asyncio.to_thread(visit, listener.getsockname()[1])
         finally:

@@ -125,7 +125,7 @@ from .serving.service import open_service as open_service
 from .serving.submissions import Submission as Submission
 from .sync import blocking as blocking
 from .task import Task as Task
-from .task import load_task as load_task
+from .task_files import load_task as load_task
 from .text import printable as printable
 from .text import sentence_ends as sentence_ends
 from .training.checkpoint import Checkpoint as Checkpoint

@@ -22,7 +22,8 @@ from debate.plugin_files import load_plugin_file
 from debate.protocol import Protocol
 from debate.reading.rows import InputOptions
 from debate.registry import build, lookup
-from debate.task import Task, load_tasks, sole_task
+from debate.task import Task, sole_task
+from debate.task_files import load_tasks
 from debate.triage import Triage
 from debate.validation import read_yaml, validate
 

@@ -10,17 +10,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from debate.component import Options
-from debate.decoding import read_text
 from debate.errors import UsageError, suggest
 from debate.items import Item, Row
-from debate.registry import lookup, registered
 from debate.templates import check_template, render
-from debate.validation import read_yaml, validate
-
-MAX_EXTENDS = 16
-MAX_TASKS = 100
-# Only beside the task, so that a stranger's task file can't send other files to a model.
-_POLICY_FILE = re.compile(r"(?:[\w-]+/)*[\w-]+\.(?:txt|md)")
+from debate.validation import read_yaml
 
 # What people and spreadsheets vary in a label: `not_ok`, `not-ok`, `Not ok.`, and 2.0 for 2.
 _INCIDENTAL = re.compile(r"_|(?<=[a-z])-(?=[a-z])|(?<=[a-z])\.$|(?<=\d)\.0$")
@@ -69,7 +62,7 @@ class Task(Options):
             words = _BOOLEAN_WORDS[flagged]
             data["flagged"] = next((w for w in words if w in data.get("labels", ())), words[0])
         for key in data.keys() & {"columns", "enrichers"}:
-            data[key] = _listed(data[key])
+            data[key] = as_list(data[key])
         if isinstance(rules := data.get("policy"), list):
             data["policy"] = "\n".join(f"- {_rule(rule)}" for rule in rules)
         return data
@@ -160,7 +153,7 @@ def _rule(rule: object) -> str:
     return rule
 
 
-def _listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
@@ -171,9 +164,9 @@ def _labels(labels: Any) -> Any:
     if not isinstance(labels, list | tuple | Mapping):
         raise ValueError("labels must be a list, as in [fine, spam], or `options` or `open`.")
     found: dict[str, list[str]] = {}
-    for entry in _listed(labels):
+    for entry in as_list(labels):
         for label, more in entry.items() if isinstance(entry, Mapping) else [(entry, None)]:
-            name, *spellings = (word for part in (label, *_listed(more)) for word in _words(part))
+            name, *spellings = (word for part in (label, *as_list(more)) for word in _words(part))
             found[name] = spellings
     return found
 
@@ -204,74 +197,8 @@ def built_in_templates() -> frozenset[str]:
     return frozenset(names | {f"{name}.opening" for name in names if "." not in name})
 
 
-def load_task(task: "Task | str | Path | Mapping[str, Any]", folder: Path = Path()) -> Task:
-    """A task from a built-in name, a file, or a mapping. Paths are relative to `folder`."""
-    if isinstance(task, Task):
-        return task
-    data = _task_data(task, folder, MAX_EXTENDS)
-    for key in map(str, _listed(data.pop("requires", None))):
-        if not data.get(key):
-            example = f"task: {{extends: {data.get('name')}, {key}: ...}}"
-            raise UsageError(f"This task needs your own '{key}'. Write: {example}")
-    return validate(Task, data, "task")
-
-
-def load_tasks(given: Any, folder: Path = Path()) -> tuple[Task, ...]:
-    """One task, or a list with one for each category of a policy."""
-    entries = _listed(given)
-    if not 1 <= len(entries) <= MAX_TASKS:
-        raise UsageError(f"`task` must list from 1 to {MAX_TASKS} categories.")
-    if len(entries) == 1:
-        return (load_task(entries[0], folder),)
-    tasks: dict[str, Task] = {}
-    for number, entry in enumerate(entries):
-        try:
-            task = load_task(entry, folder)
-        except UsageError as error:
-            raise UsageError(f"task.{number}: {error}") from None
-        if task.name in tasks:
-            raise UsageError(f"Two tasks are named '{task.name}'. Give each its own `name`.")
-        if not isinstance(task.labels, dict):
-            raise UsageError(f"task.{number}: a category must list its labels.")
-        # One label column can't answer several questions.
-        tasks[task.name] = task.model_copy(update={"gold": task.gold or task.name})
-    return tuple(tasks.values())
-
-
 def sole_task(tasks: Sequence[Task], owner: str, remedy: str) -> Task:
     if len(tasks) > 1:
         names = ", ".join(task.name for task in tasks)
         raise UsageError(f"{owner} has several categories ({names}), and this takes one. {remedy}")
     return tasks[0]
-
-
-def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
-    if depth == 0:
-        raise UsageError(f"Tasks extend each other in a circle, or over {MAX_EXTENDS} deep.")
-    if isinstance(task, Mapping):
-        data = dict(task)
-    elif not isinstance(task, str | Path):
-        raise UsageError("task must be a built-in name, the path of a task file, or a mapping.")
-    else:
-        is_name = task in registered("tasks") or not (
-            Path(task).suffix or (folder / task).is_file()
-        )
-        path = lookup("tasks", str(task)) if is_name else folder / Path(task).expanduser()
-        data, folder = {"name": path.stem} | read_yaml(path), path.parent
-    if isinstance(policy := data.get("policy"), str) and _POLICY_FILE.fullmatch(policy):
-        data["policy"] = read_text(folder / policy).strip()
-    if "extends" not in data:
-        return data
-    base = _task_data(data.pop("extends"), folder, depth - 1)
-    if data.keys() - {"name", "enrichers", "columns", "threshold", "gold"}:
-        # They were validated for the other task's question and prompts.
-        base.pop("judge_presets", None)
-    if "labels" in data and not _has_label(data["labels"], base.get("flagged")):
-        base.pop("flagged", None)
-    if isinstance(data.get("templates"), dict):
-        data["templates"] = base.get("templates", {}) | data["templates"]
-    return base | data
-
-
-def _has_label(labels: Any, label: object) -> bool:
-    return any(e == label or (isinstance(e, Mapping) and label in list(e)) for e in _listed(labels))

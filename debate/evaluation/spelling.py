@@ -11,7 +11,8 @@ from debate.errors import UsageError, suggest
 from debate.evaluation.entries import Answer, Entry, System, some
 from debate.items import Item
 from debate.registry import lookup, registered
-from debate.task import Task, load_task, load_tasks
+from debate.task import Task
+from debate.task_files import load_task, load_tasks
 from debate.validation import read_yaml
 
 TaskSource = Task | str | Path | Mapping[str, Any] | None

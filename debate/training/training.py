@@ -20,7 +20,8 @@ from debate.plugin_files import load_plugin_file
 from debate.registry import lookup
 from debate.runs import Run, as_run
 from debate.sync import blocking
-from debate.task import Task, load_tasks
+from debate.task import Task
+from debate.task_files import load_tasks
 from debate.training.checkpoint import CHECKPOINT_FILE, Checkpoint, Learned, example_key
 from debate.training.choosing import choose, untrained
 from debate.training.debates import read_debates, with_debates

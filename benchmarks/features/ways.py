@@ -94,7 +94,7 @@ def reading(inputs, size):
     }
 
 
-@feature("ocr", (1, 32), "RapidOCR")
+@feature("ocr", (1, 16), "RapidOCR")
 def ocr(inputs, size):
     settings = {"backends": inputs.hosted, "enrichers": ["ocr"]}
     memes, ways = running(inputs, size, settings, texts=False)
@@ -107,7 +107,7 @@ def hosted_debate(inputs, size):
     return ways | {"peer": lambda: peers.debates(memes, inputs.url)}
 
 
-@feature("embedded-debate", (1, 16), "A `generate` loop")
+@feature("embedded-debate", (1, 12), "A `generate` loop")
 def embedded_debate(inputs, size):
     _, ways = running(inputs, size, {})
     runs = []
@@ -117,14 +117,14 @@ def embedded_debate(inputs, size):
     }
 
 
-@feature("judging", (1, 128), "SigLIP in transformers")
+@feature("judging", (1, 64), "SigLIP in transformers")
 def judging(inputs, size):
     judge = {"name": "probe", "checkpoint": inputs.probe()}
     memes, ways = running(inputs, size, {"protocol": "direct", "judge": judge})
     return ways | {"peer": lambda: peers.features(memes)}
 
 
-@feature("training", (10, 128), "That, and scikit-learn")
+@feature("training", (10, 64), "That, and scikit-learn")
 def training(inputs, size):
     memes = inputs.memes(size)
     return {

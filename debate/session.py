@@ -81,8 +81,8 @@ class Session:
         return {name: self.gateways[name].capabilities.revision for name in self.config.backends}
 
     @cached_property
-    def evidence_columns(self) -> set[str]:
-        return self.config.evidence()
+    def evidence_columns(self) -> list[str]:
+        return sorted(self.config.evidence())
 
     @cached_property
     def task_columns(self) -> set[str]:

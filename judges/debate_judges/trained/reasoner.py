@@ -45,7 +45,10 @@ class Reasoner:
         self.end: int = network.language.config.eos_token_id
 
     def passages(self, item: Item) -> list[str]:
-        fields = {"text": item.text, "caption": item.context.get("caption")} | item.evidence
+        # Only its own columns, and always in the order that it was trained on.
+        own = {name: item.evidence[name] for name in self.writer.evidence if name in item.evidence}
+        item = item.model_copy(update={"evidence": own})
+        fields = {"text": item.text, "caption": item.context.get("caption")} | own
         passages = [f"{name}: {value}" for name, value in fields.items() if value]
         if self.precedents:
             similar = self.precedents.similar(item, self.writer.neighbours)

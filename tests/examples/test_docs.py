@@ -54,6 +54,8 @@ PLUGIN_USED_BY = {
 @pytest.fixture
 def _reader(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # An example's own tests must stay in this process, where its classes are.
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     stand_ins.replace_models(monkeypatch, tmp_path_factory.getbasetemp() / "tiny-models")
     with patch.dict(os.environ), stand_ins.typing(tmp_path / "typed"):
         yield

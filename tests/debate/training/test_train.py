@@ -126,10 +126,9 @@ def test_ids_without_a_stored_debate_are_counted_and_listed():
 
 def test_duplicates_between_splits_are_reported():
     held = [*posts(3), *posts(5, 50)]
-    assert (
-        "3 of the 8 validation examples share their text"
-        in train(posts(20), validation=held).notes[0]
-    )
+    too_few, shared, *_ = train(posts(20), validation=held).notes
+    assert "too few validation examples" in too_few
+    assert "3 of the 8 validation examples share their text" in shared
 
 
 @pytest.mark.parametrize(
@@ -226,8 +225,8 @@ def test_a_sweep_holds_its_training_debates_without_triage_or_an_explainer():
 
 def test_a_triage_judge_is_found_in_a_list():
     entries = [{"task": n, "judge": {"name": "words", "checkpoint": n}} for n in ("rude", "spam")]
-    config = {"task": harness.TASK, "triage": entries}
-    assert debate.train(posts(20), config, progress=False).folder.name == "rude"
+    config = {"task": harness.TASK | {"name": "spam"}, "triage": entries}
+    assert debate.train(posts(20), config, progress=False).folder.name == "spam"
     assert choose(config, None, "spam") == ("judges", entries[1]["judge"])
 
 

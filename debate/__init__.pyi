@@ -35,6 +35,7 @@ from .clusters import item_scope as item_scope
 from .component import BackendName as BackendName
 from .component import Component as Component
 from .component import ConfigPath as ConfigPath
+from .component import Later as Later
 from .component import Operational as Operational
 from .component import Options as Options
 from .config import Config as Config

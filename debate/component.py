@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 T = TypeVar("T")
 
 Operational = Annotated[T, "operational"]
 """Marks an option that can't affect a reply, so a rerun may change it."""
+
+Later = Annotated[T, "later"]
+"""Marks an option that is newer than stored runs. It is in a call's key only when it is set."""
 
 BackendName = Annotated[str | None, "backend"]
 """A key of `backends` in the config. None is the first debater's backend."""
@@ -56,6 +60,8 @@ class Component(Options):
     kind: ClassVar[str]
     """Its hook, less the `debate_` prefix."""
     name_key: ClassVar[str] = "name"
+    stored_name: ClassVar[str | None] = None
+    """What runs call this very class if no plugin registers it. None is its import path."""
     interactive: ClassVar[bool] = False
     """It talks to a person at the terminal, so a run takes one item at a time and shows no bar."""
 
@@ -100,10 +106,15 @@ def describe(value: object, *, identity: bool = False) -> Any:
         return named | {
             name: describe(getattr(value, name), identity=identity)
             for name, field in type(value).model_fields.items()
-            if not field.exclude and not (identity and "operational" in field.metadata)
+            if not field.exclude and (not identity or _identifies(field, getattr(value, name)))
         }
     if isinstance(value, dict):
         return {str(key): describe(part, identity=identity) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [describe(part, identity=identity) for part in value]
     return to_jsonable_python(value, fallback=lambda unknown: type(unknown).__qualname__)
+
+
+def _identifies(field: FieldInfo, value: object) -> bool:
+    unset = "later" in field.metadata and value == field.get_default(call_default_factory=True)
+    return not (unset or "operational" in field.metadata)

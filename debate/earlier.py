@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from debate.agents import Judge
 from debate.case import Case
@@ -26,6 +26,8 @@ class RowWithResults(Row):
 
 class NoJudge(Judge):
     """Stands in for the judge where earlier verdicts are kept as they are."""
+
+    stored_name: ClassVar[str] = "debate.earlier:NoJudge"
 
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         raise ItemError("The row has no verdict to explain.")

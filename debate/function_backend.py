@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -15,6 +15,8 @@ from debate.source_digest import source_digest
 
 class FunctionBackend(Backend):
     """Calls a function, sync or async, from a `Request` to a string or a `Reply`."""
+
+    stored_name: ClassVar[str] = "debate.function_backend:FunctionBackend"
 
     function: Callable[[Request], str | Reply | Awaitable[str | Reply]] = Field(exclude=True)
     scores: bool = False

@@ -1,7 +1,6 @@
 """The one layer around every backend: cache, limits, timeouts, retries and cost."""
 
 import asyncio
-import hashlib
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -10,17 +9,14 @@ from functools import partial
 from debate.backend import Backend, Capabilities
 from debate.budget import Meter
 from debate.call_cache import CallCache
-from debate.calls import Reply, Request, digest
-from debate.component import describe
+from debate.call_keys import backend_identity, call_key
+from debate.calls import Reply, Request
 from debate.errors import Refusal, TransientError
-from debate.function_backend import FunctionBackend
 from debate.redacting import redact, safe_error
 from debate.replies import check_reply
 from debate.retrying import Retrier
-from debate.source_digest import from_plugin_file, is_built_in, source_digest
 from debate.throttle import Throttle
 
-_IMAGE_PATHS = {"messages": {"__all__": {"image": {"path"}}}}
 _LEFT_TO_REPLICAS = {"concurrency": sys.maxsize, "timeout": None}
 
 
@@ -42,7 +38,7 @@ class Gateway:
         self._backend = backend
         self._cache = cache
         self._meter = meter
-        self._identity = _identity(name, backend, capabilities.revision)
+        self._identity = backend_identity(name, backend, capabilities.revision)
         self._complete = replicas or backend.complete
         limits = backend.model_copy(update=_LEFT_TO_REPLICAS) if replicas else backend
         self._timeout = limits.timeout
@@ -53,8 +49,7 @@ class Gateway:
 
     async def ask(self, request: Request) -> tuple[str, Reply, bool]:
         """The call's key, its reply, and whether the reply was already stored."""
-        content = self._identity + request.model_dump_json(exclude=_IMAGE_PATHS)
-        key = hashlib.sha256(content.encode()).hexdigest()[:32]
+        key = call_key(self._identity, request)
         while key in self._in_flight:
             await self._in_flight[key].wait()
         if (reply := self._cache.get(key)) is not None:
@@ -110,15 +105,3 @@ class Gateway:
                 # Stored like any reply, so that it is never asked again.
                 return Reply(refusal=str(failure), input_tokens=0, output_tokens=0, cost=0)
             raise failure
-
-
-def _identity(name: str, backend: Backend, revision: str | None) -> str:
-    """What a call's key says about its backend."""
-    parts = [describe(backend, identity=True), revision]
-    # A built-in's source is left out, or any upgrade would void calls that were paid for.
-    if (revision is None and not is_built_in(type(backend))) or from_plugin_file(type(backend)):
-        parts.append(source_digest(type(backend)))
-    if isinstance(backend, FunctionBackend):
-        # Two callable objects can share their code and differ in their state.
-        parts.append(name)
-    return digest(parts)

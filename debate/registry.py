@@ -70,11 +70,11 @@ def lookup(kind: str, name: str) -> Any:
 
 
 def name_of(component: "Component") -> str:
-    """The name that a component is registered under, or else its import path."""
+    """The name that a component is registered under, or else its stored name or import path."""
     implementation = component.implementation()
     path = f"{implementation.__module__}:{implementation.__qualname__}"
     names = (n for n, t in registered(component.kind).items() if t in (implementation, path))
-    return next(names, path)
+    return next(names, vars(implementation).get("stored_name") or path)
 
 
 def options_model(kind: str, target: Any) -> "type[Component]":

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from debate.agents import Judge
 from debate.case import Case
@@ -21,6 +21,8 @@ _UNLEARNED = ("triage", "explainer", "judge_each_round")
 
 class _Abstainer(Judge):
     """Lets a debate be stored with no verdict, and at no further cost."""
+
+    stored_name: ClassVar[str] = "debate.evaluation.sweep_training:_Abstainer"
 
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         return Verdict(reason="This debate was held to train on.")

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from tabulate import tabulate
 
 import debate
-from debate.evaluation.hooks import BERTSCORE_MODEL
+from debate.evaluation.defaults import BERTSCORE_MODEL
 from debate.evaluation.tables import title, with_interval
 
 METRICS = ("bleu", "rouge_l", "harmonic_mean", "bertscore_f1", "target_accuracy", "distinct")

@@ -27,10 +27,10 @@ from scipy import stats
 from tabulate import tabulate
 
 import debate
-from debate.pipeline import process_all
-from debate.runner import join_run, prepare
-from debate.runs import gold_label
-from debate.scheduling import for_each
+from debate.engine.pipeline import process_all
+from debate.engine.runner import join_run, prepare
+from debate.engine.scheduler import for_each
+from debate.store.run import gold_label
 from debate.training.debates import read_debates, with_debates
 
 DEBATES = Path(__file__).parent / "results" / "harm-c" / "debates" / "test.jsonl.gz"

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from debate.component import describe
-from debate.config import (
+from debate.components.description import describe
+from debate.components.registry import lookup
+from debate.config.loader import (
     DEFAULT_PRESET,
-    Config,
     ConfigSource,
     Overrides,
     Part,
@@ -16,18 +16,17 @@ from debate.config import (
     load_config,
     read_config,
 )
-from debate.earlier import stored_debates, stored_results
+from debate.config.resolved import Config
+from debate.engine.dry_run import Estimate, estimate_rows
+from debate.engine.runner import run_rows
+from debate.engine.stored_results import labelled_rows, stored_debates, stored_results
 from debate.errors import UsageError
-from debate.estimating import Estimate, estimate_rows
-from debate.explaining import labelled_rows
-from debate.items import Row
-from debate.reading.folders import is_picture, walk_files
-from debate.reading.rows import Source, read_rows
-from debate.registry import lookup
-from debate.runner import run_rows
-from debate.runs import Run, as_run
-from debate.sync import blocking
-from debate.text import printable
+from debate.inputs.folders import is_picture, walk_files
+from debate.inputs.rows import Source, read_rows
+from debate.records.items import Row
+from debate.store.run import Run, as_run
+from debate.util.sync import blocking
+from debate.util.text import printable
 
 DEMO_EXAMPLES = "demo"
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from debate.hookspecs import hookimpl
+from debate.components.hookspecs import hookimpl
+from debate.evaluation.defaults import METRICS
 
 PROTOCOLS = (
     "direct",
@@ -14,24 +15,53 @@ PROTOCOLS = (
     "moderated",
     "society",
 )
-COMMANDS = ("demo", "init", "run", "judge", "explain", "train", "export", "plugins")
+COMMANDS = (
+    "demo",
+    "init",
+    "run",
+    "judge",
+    "explain",
+    "train",
+    "export",
+    "plugins",
+    "eval",
+    "compare",
+    "sweep",
+    "audit",
+    "rate",
+)
 
 
 @hookimpl
 def debate_protocols() -> dict[str, str]:
-    return {name: f"debate.protocols:{name.replace('-', '_')}" for name in PROTOCOLS}
+    return {name: f"debate.agents.protocols:{name.replace('-', '_')}" for name in PROTOCOLS}
 
 
 @hookimpl
 def debate_debaters() -> dict[str, str]:
-    return {"llm": "debate.llm_debater:LLMDebater"}
+    return {"llm": "debate.agents.llm_debater:LLMDebater"}
 
 
 @hookimpl
 def debate_tasks() -> dict[str, Path]:
-    return {path.stem: path for path in Path(__file__).with_name("tasks").glob("*.yaml")}
+    return {path.stem: path for path in Path(__file__).parent.glob("tasks/builtin/*.yaml")}
 
 
 @hookimpl
 def debate_commands() -> dict[str, str]:
     return {name: f"debate.cli.{name}:command" for name in COMMANDS}
+
+
+@hookimpl
+def debate_readers() -> dict[str, str]:
+    return {
+        "json": "debate.inputs.formats.json_files:JSONReader",
+        "csv": "debate.inputs.formats.csv_files:CSVReader",
+        "excel": "debate.inputs.formats.excel_files:ExcelReader",
+        "parquet": "debate.inputs.formats.parquet_files:ParquetReader",
+    }
+
+
+@hookimpl
+def debate_metrics() -> dict[str, str]:
+    return {name: f"debate.evaluation.metrics.labels:{cls}" for name, cls in METRICS.items()}

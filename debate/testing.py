@@ -17,11 +17,11 @@ import PIL.Image
 import pytest
 
 from debate.api import run
-from debate.backend import Backend, Capabilities
-from debate.calls import Message, Reply, Request
-from debate.component import describe
+from debate.backends.base import Backend, Capabilities
+from debate.components.description import describe
 from debate.errors import ItemError, TransientError
-from debate.images import Image
+from debate.records.calls import Message, Reply, Request
+from debate.records.images import Image
 
 QUESTION = "What is the capital of France?"
 

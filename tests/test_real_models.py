@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import debate
-from debate.registry import lookup
+from debate.components.registry import lookup
 from debate_transformers import engine
 from tests.plugins.transformers.models import SMOLLM
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from debate.collecting import rarer_collections
+from debate.components.registry import lookup, registered
 from debate.errors import DebateError
-from debate.registry import lookup, registered
-from debate.text import printable
+from debate.util.gc_tuning import rarer_collections
+from debate.util.text import printable
 
 INTERRUPTED = 130
 

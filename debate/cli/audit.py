@@ -8,7 +8,7 @@ import click
 import debate
 from debate.cli import eval as scoring
 from debate.cli import options
-from debate.evaluation.hooks import CHECKS, DEFAULT_SAMPLE
+from debate.evaluation.defaults import CHECKS, DEFAULT_SAMPLE
 
 
 @click.command()
@@ -37,7 +37,7 @@ def command(run: Path, as_json: bool, **settings: Any) -> None:
 
     The same command resumes an audit that was stopped.
     """
-    from debate.display import describe_usage
+    from debate.cli.display import describe_usage
 
     audit = debate.audit(run, **settings)
     click.echo(audit.model_dump_json(indent=2) if as_json else audit)

@@ -9,16 +9,16 @@ import click
 import debate
 from debate.cli import eval as scoring
 from debate.cli import options
-from debate.evaluation.hooks import FORMATS
-from debate.text import printable
+from debate.evaluation.defaults import FORMATS
+from debate.util.text import printable
 
 if TYPE_CHECKING:
-    from debate.evaluation.comparison import Comparison
+    from debate.evaluation.comparisons.result import Comparison
 
 
 def _check_plot(ctx: click.Context, param: click.Parameter, file: Path | None) -> Path | None:
     if file is not None:
-        from debate.evaluation.plotting import check_plot_file
+        from debate.evaluation.comparisons.result import check_plot_file
 
         check_plot_file(file)
     return file

@@ -20,7 +20,7 @@ def command(
     config: Path | None, overrides: tuple[str, ...], out: Path, limit: int | None, progress: bool
 ) -> None:
     """Debate the packaged examples, with no key or server."""
-    from debate.display import show_outcome
+    from debate.cli.display import show_outcome
 
     run = debate.demo(config, overrides=overrides, out=out, limit=limit, progress=progress)
     raise SystemExit(show_outcome(run))

@@ -7,7 +7,7 @@ import click
 
 import debate
 from debate.cli import options
-from debate.evaluation.hooks import BERTSCORE_MODEL
+from debate.evaluation.defaults import BERTSCORE_MODEL
 
 gold = click.option("--gold", type=options.PATH, help="A file of gold labels, joined by id.")
 task = click.option(

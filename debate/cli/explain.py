@@ -21,6 +21,6 @@ from debate.cli import options
 @options.progress
 def command(source: Path, **settings: Any) -> None:
     """Write a short reason for each flagged item of a run, or for items known to be harmful."""
-    from debate.display import show_outcome
+    from debate.cli.display import show_outcome
 
     raise SystemExit(show_outcome(debate.explain(source, **settings)))

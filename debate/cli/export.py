@@ -10,7 +10,7 @@ import click
 
 import debate
 from debate.cli import options
-from debate.text import printable
+from debate.util.text import printable
 
 
 class _Terminal(io.StringIO):

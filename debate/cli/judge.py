@@ -26,7 +26,7 @@ def command(
     progress: bool,
 ) -> None:
     """Put a run's stored debates before another judge."""
-    from debate.display import show_outcome
+    from debate.cli.display import show_outcome
 
     judged = debate.judge(
         run, config, out=out, overrides=overrides, limit=limit, cache=cache, progress=progress

@@ -1,6 +1,8 @@
 """Options that several commands take."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -34,3 +36,8 @@ cache = click.option(
 )
 progress = click.option("--progress/--no-progress", default=True, help="Show a progress bar.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def config_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a Click command `config`, `overrides` and `cache`, from -c, --set and --cache."""
+    return config(overrides(cache(command)))

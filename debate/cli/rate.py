@@ -53,7 +53,7 @@ def command(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
 
     The rater is the backend of the config's judge. The same command resumes.
     """
-    from debate.display import describe_usage
+    from debate.cli.display import describe_usage
 
     ratings = debate.rate(sources, **settings)
     click.echo(ratings.model_dump_json(indent=2) if as_json else ratings)

@@ -40,7 +40,7 @@ def command(
 
     The same command resumes a run that was stopped.
     """
-    from debate.display import show_estimate, show_outcome
+    from debate.cli.display import show_estimate, show_outcome
 
     if dry_run:
         show_estimate(

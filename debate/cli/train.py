@@ -7,7 +7,7 @@ import click
 
 import debate
 from debate.cli import options
-from debate.text import printable
+from debate.util.text import printable
 
 
 @click.command()

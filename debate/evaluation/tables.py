@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
-from debate.notebook import as_output
-from debate.text import printable
+from debate.util.notebook import as_output
+from debate.util.text import printable
 
 UNDEFINED = "-"
 TITLES = {

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
-from debate.database import reading
 from debate.errors import StorageError, UsageError, suggest
-from debate.exporting import check_format, write_rows
 from debate.reviewing.study import study_answers
-from debate.reviews import read_reviews, select_reviews
-from debate.runs import Run
+from debate.store.database import reading
+from debate.store.export import check_format, write_rows
+from debate.store.reviews import select_reviews
+from debate.store.run import Run, read_reviews
 
 Rows = list[dict[str, Any]]
 _TEXT_IN_IMAGE = "SELECT json_extract(result, '$.text') FROM results WHERE item = ? AND task = ?"

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from debate.transcript import Status
+from debate.records.transcript import Status
 
 TRUTH = "coalesce(review, gold)"
 ERRORS = {

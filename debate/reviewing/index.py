@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from debate.database import RUN_FILE, Database
-from debate.items import Row
-from debate.reviews import select_reviews
-from debate.runs import Run, gold_label
-from debate.transcript import Result, most_probable
+from debate.records.items import Row
+from debate.records.transcript import Result, most_probable
+from debate.store.database import RUN_FILE, Database
+from debate.store.reviews import select_reviews
+from debate.store.run import Run, gold_label
 
 PLACE_BITS = 32
 CACHE_KB = 256_000

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from debate.database import Database, reading
 from debate.errors import UsageError, suggest
-from debate.images import Image
-from debate.items import Item, Row
+from debate.records.images import Image
+from debate.records.items import Item, Row
+from debate.records.transcript import Result, Turn
 from debate.reviewing.filters import ERRORS, REVIEWS, SORTS, QueueFilter
 from debate.reviewing.index import PLACE_BITS, Index, leaning_of
 from debate.reviewing.tally import Tally, tally
-from debate.reviews import IMAGE_SHA256, Review, reviewed_content, select_reviews
-from debate.runs import Run, gold_label
-from debate.task import Task
-from debate.transcript import Result, Turn
+from debate.store.database import Database, reading
+from debate.store.reviews import IMAGE_SHA256, Review, reviewed_content, select_reviews
+from debate.store.run import Run, gold_label
+from debate.tasks.task import Task
 
 
 @dataclass(frozen=True)

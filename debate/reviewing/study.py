@@ -12,15 +12,15 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from debate.calls import digest
-from debate.database import Database, annotating, reading
 from debate.errors import UsageError
 from debate.evaluation.rating.api import REFERENCES
 from debate.evaluation.rating.criteria import Criteria, load_criteria
-from debate.items import Row
-from debate.reviews import MAX_NAME_CHARACTERS, check_length, checked_label
-from debate.runs import Run, gold_label
-from debate.text import valid_unicode
+from debate.records.calls import digest
+from debate.records.items import Row
+from debate.reviewing.reviews import MAX_NAME_CHARACTERS, check_length, checked_label
+from debate.store.database import Database, annotating, reading
+from debate.store.run import Run, gold_label
+from debate.util.text import valid_unicode
 
 SCORES = range(1, 6)
 

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from debate.calls import Usage
-from debate.database import Database
+from debate.records.calls import Usage
 from debate.reviewing.filters import TRUTH
-from debate.task import Task
+from debate.store.database import Database
+from debate.tasks.task import Task
 
 BINS = 10
 MAX_PERIODS = 5

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
-from debate.floor import listener
-from debate.items import Row
-from debate.transcript import Turn
+from debate.agents.floor import listener
+from debate.records.items import Row
+from debate.records.transcript import Turn
 
 Rows = list[dict[str, Any]]
 """Export's rows for one item: one for each category."""

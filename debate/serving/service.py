@@ -9,19 +9,19 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from debate.calls import Usage
-from debate.config import ConfigSource, Overrides, load_config
+from debate.config.loader import ConfigSource, Overrides, load_config
+from debate.engine.pipeline import process_all
+from debate.engine.preflight import check_images
+from debate.engine.runner import join_run
+from debate.engine.session import Session, open_session
 from debate.errors import DebateError, ServiceError, UsageError
-from debate.items import Row
-from debate.pipeline import process_all
-from debate.preflight import check_images
-from debate.runner import join_run
-from debate.runs import Run, export_row
+from debate.records.calls import Usage
+from debate.records.items import Row
 from debate.serving.jobs import Job, Rows
-from debate.serving.served_store import SERVED, ServedStore
 from debate.serving.submissions import Submission, keep_image
-from debate.session import Session, open_session
-from debate.store import open_store
+from debate.store.run import Run, export_row
+from debate.store.served import SERVED, ServedStore
+from debate.store.writer import open_store
 
 DEFAULT_QUEUE = 64
 MAX_RETRY_SECONDS = 60

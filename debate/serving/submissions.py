@@ -5,13 +5,13 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from debate.calls import digest
-from debate.database import UPLOADS
 from debate.errors import ItemError, StorageError, UsageError
-from debate.images import MAX_IMAGE_BYTES, Image
-from debate.items import Row
-from debate.reading.limits import MAX_TEXT_CHARACTERS
-from debate.reading.values import plain
+from debate.inputs.options import MAX_TEXT_CHARACTERS
+from debate.inputs.values import plain
+from debate.records.calls import digest
+from debate.records.images import MAX_IMAGE_BYTES, Image
+from debate.records.items import Row
+from debate.store.database import UPLOADS
 
 MAX_ID_CHARACTERS = 200
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from debate.calls import digest
 from debate.errors import StorageError, UsageError, newer_format
-from debate.items import Item
-from debate.task import Task
+from debate.records.calls import digest
+from debate.records.items import Item
+from debate.tasks.task import Task
 
 CHECKPOINT_FILE = "checkpoint.json"
 FORMAT = 1

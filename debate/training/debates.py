@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from debate.errors import UsageError
-from debate.evaluation.entries import match_ids, usable_rows
-from debate.items import Row
-from debate.runs import Run, as_run
-from debate.task import Task
-from debate.training.gathering import run_rows_of
+from debate.evaluation.systems.entries import match_ids, usable_rows
+from debate.inputs.rows import InputOptions, Source, read_rows
+from debate.records.items import Row
+from debate.records.transcript import Verdict
+from debate.store.run import Run, as_run, reviewed_labels
+from debate.tasks.task import Task
 
 
 def read_debates(sources: Iterable[Run | str | Path], task: Task) -> dict[str, Row]:
@@ -46,3 +48,25 @@ def _rows(source: Run | str | Path, task: Task) -> Iterator[Row]:
         for file in sorted(path.glob("[!.]*.jsonl*")) if path.is_dir() else [path]:
             for row in usable_rows(file, ("turns", "probabilities")):
                 yield row.model_copy(update={"task": row.task or row.value("task")})
+
+
+Data = Source | Run
+
+
+def gather(data: Data, task: Task, options: InputOptions) -> list[Row]:
+    if run := as_run(data):
+        return run_rows_of(run, task)
+    return [task.with_own_gold(row) for row in read_rows(data, options)]
+
+
+def run_rows_of(run: Run, task: Task) -> list[Row]:
+    """Its reviews come before its input's labels. Its verdicts are never taken for labels."""
+    run = run.only(task.name) if len(run.tasks) > 1 else run
+    reviewed, rows = reviewed_labels(run), []
+    for row, result in run.records():
+        stored: dict[str, Any] = {"gold": reviewed.get(row.id, row.gold)}
+        if result.turns is not None:
+            verdict = Verdict(label=result.label, probabilities=result.probabilities)
+            stored |= {"turns": result.turns, "probabilities": verdict.preference}
+        rows.append(row.enriched(result).model_copy(update=stored))
+    return rows

@@ -5,17 +5,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from debate.agents import Judge, JudgeOption
-from debate.case import Case
-from debate.config import build_config
+from debate.agents.base import Judge, JudgeOption
+from debate.agents.case import Case
+from debate.config.loader import build_config
+from debate.engine.runner import run_rows
 from debate.errors import UsageError
-from debate.evaluation.entries import some
-from debate.evaluation.spelling import unknown_gold_error
-from debate.items import Example, Item, Row
-from debate.runner import run_rows
-from debate.task import Task
+from debate.evaluation.systems.entries import some
+from debate.evaluation.systems.labels import unknown_gold_error
+from debate.records.items import Example, Item, Row
+from debate.records.transcript import Transcript, Verdict
+from debate.tasks.task import Task
 from debate.training.trainable import Trainable
-from debate.transcript import Transcript, Verdict
 
 CALLS_FILE = "calls.sqlite"
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from debate.calls import digest
 from debate.errors import UsageError
-from debate.items import Example
+from debate.records.calls import digest
+from debate.records.items import Example
 
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION = 2000

@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter, model_validator
 
-from debate.agents import Agent, Judge
-from debate.calls import digest
-from debate.component import ConfigPath, Operational, describe
+from debate.agents.base import Agent, Judge
+from debate.components.base import ConfigPath, Operational
+from debate.components.description import describe
+from debate.components.registry import lookup
 from debate.errors import UsageError
-from debate.items import Example, Item
-from debate.registry import lookup
-from debate.task import Task
+from debate.records.calls import digest
+from debate.records.items import Example, Item
+from debate.tasks.task import Task
 from debate.training.checkpoint import Checkpoint, Learned, example_key
 
 

@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 import debate
-from debate.evaluation import similarity
-from debate.registry import lookup
+from debate.components.registry import lookup
+from debate.evaluation.metrics import bertscore as similarity
 from debate_memes import lettering
 from tests.loopback import answer
 

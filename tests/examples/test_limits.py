@@ -6,38 +6,41 @@ from typing import get_args
 
 import pytest
 
-from debate.protocols import Count
+from debate.agents.protocols import Count
 from tests.examples.pages import ROOT
 
 MB = 2**20
 # The start of each row, and the constants behind its figures, in order.
 ROWS = {
-    "A row of JSON or CSV": ["debate.reading.limits:MAX_ROW_CHARACTERS"],
-    "A row's text": ["debate.reading.limits:MAX_TEXT_CHARACTERS"],
-    "Nesting": ["debate.reading.limits:MAX_DEPTH"],
-    "An image": ["debate.images:MAX_IMAGE_BYTES", "debate.images:MAX_IMAGE_PIXELS"],
-    "A config or": ["debate.validation:MAX_YAML_BYTES", "debate.validation:MAX_YAML_VALUES"],
-    "Categories": ["debate.task_files:MAX_TASKS"],
-    "Tasks that extend": ["debate.task_files:MAX_EXTENDS"],
+    "A row of JSON or CSV": ["debate.inputs.options:MAX_ROW_CHARACTERS"],
+    "A row's text": ["debate.inputs.options:MAX_TEXT_CHARACTERS"],
+    "Nesting": ["debate.inputs.options:MAX_DEPTH"],
+    "An image": ["debate.records.images:MAX_IMAGE_BYTES", "debate.records.images:MAX_IMAGE_PIXELS"],
+    "A config or": [
+        "debate.util.yaml_files:MAX_YAML_BYTES",
+        "debate.util.yaml_files:MAX_YAML_VALUES",
+    ],
+    "Categories": ["debate.tasks.loader:MAX_TASKS"],
+    "Tasks that extend": ["debate.tasks.loader:MAX_EXTENDS"],
     "A built-in protocol's": [get_args(Count)[1].metadata[-1].le],
-    "Labelled items": ["debate.calibrating:MAX_VALIDATION_ITEMS"],
-    "Runs in a sweep": ["debate.evaluation.sweep_plan:MAX_RUNS"],
-    "Values of the column": ["debate.evaluation.scoring:MAX_GROUPS"],
+    "Labelled items": ["debate.engine.thresholds:MAX_VALIDATION_ITEMS"],
+    "Runs in a sweep": ["debate.sweeps.plan:MAX_RUNS"],
+    "Values of the column": ["debate.evaluation.scores.api:MAX_GROUPS"],
     "Sources and criteria": [
         "debate.evaluation.rating.sources:MAX_SOURCES",
         "debate.evaluation.rating.criteria:MAX_CRITERIA",
     ],
-    "A service's response": ["debate.services.endpoint:MAX_REPLY_BYTES"],
-    "A reply's text": ["debate.replies:MAX_REPLY_CHARACTERS"],
-    "A reply that is searched": ["debate.labels:MAX_READ_CHARACTERS"],
-    "Quotes": ["debate.quotes:MAX_QUOTES"],
-    "An error's text": ["debate.redacting:MAX_ERROR_CHARACTERS"],
-    "`Retry-After`": ["debate.retrying:MAX_RETRY_AFTER_SECONDS"],
+    "A service's response": ["debate.backends.http.endpoint:MAX_REPLY_BYTES"],
+    "A reply's text": ["debate.backends.reply_checks:MAX_REPLY_CHARACTERS"],
+    "A reply that is searched": ["debate.tasks.answers.labels:MAX_READ_CHARACTERS"],
+    "Quotes": ["debate.agents.quotes:MAX_QUOTES"],
+    "An error's text": ["debate.util.secrets:MAX_ERROR_CHARACTERS"],
+    "`Retry-After`": ["debate.backends.retries:MAX_RETRY_AFTER_SECONDS"],
     "A request's body": ["debate_web.guard:MAX_UPLOAD_BYTES", "debate_web.guard:BODY_SECONDS"],
     "A batch": ["debate_web.schemas:MAX_BATCH"],
     "An item's id": ["debate.serving.submissions:MAX_ID_CHARACTERS"],
     "A review's": [
-        f"debate.reviews:MAX_{what}_CHARACTERS" for what in ("COMMENT", "NAME", "LABEL")
+        f"debate.reviewing.reviews:MAX_{what}_CHARACTERS" for what in ("COMMENT", "NAME", "LABEL")
     ],
 }
 

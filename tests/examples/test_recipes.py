@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 import debate
-from debate.config import build_config, read_config
-from debate.evaluation.sweep_plan import SweepFile, plan
-from debate.evaluation.sweep_training import Trainee
+from debate.config.loader import build_config, read_config
+from debate.sweeps.plan import SweepFile, plan
+from debate.sweeps.trainee import Trainee
 from tests.judges.trained import tiny
 
 RECIPES = Path(__file__).parents[2] / "examples" / "explainhm"

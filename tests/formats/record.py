@@ -15,7 +15,7 @@ import yaml
 from PIL import Image
 
 import debate
-from debate.database import MIGRATIONS
+from debate.store.database import MIGRATIONS
 from debate.training.checkpoint import FORMAT
 from tests.formats.stored import HERE, HOME, TRAINED, contents, in_float32, outputs, rehome
 from tests.judges.trained import tiny

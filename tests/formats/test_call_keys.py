@@ -3,8 +3,8 @@
 import pytest
 
 import debate
-from debate.call_keys import backend_identity, call_key
-from debate.registry import build
+from debate.backends.keys import backend_identity, call_key
+from debate.components.registry import build
 
 PICTURE = debate.Image(path="/a.png", sha256="ab" * 32)
 REQUEST = debate.Request(

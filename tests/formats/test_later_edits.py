@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import debate
-from debate import identity, source_digest
+from debate.components import code_identity as identity
+from debate.components import code_identity as source_digest
 from tests.debate.harness import hosted, rows, run
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
 from tests.debate.harness import loopback_server as loopback_server

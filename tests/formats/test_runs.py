@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import debate
-from debate import database
-from debate.component import describe
-from debate.registry import build
+from debate.components.description import describe
+from debate.components.registry import build
+from debate.store import database
 from tests.debate.harness import cli
 from tests.formats.stored import HERE, HOME, contents, on_disk, part_of, read_json, rehome
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from debate import Message, Request
-from debate.registry import build
+from debate.components.registry import build
 
 CONTEXT = 4096
 IMAGE_TOKENS = 64

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import debate
-from debate.registry import build, lookup
+from debate.components.registry import build, lookup
 from debate.testing import BackendConformance
 from tests.services.loopback import ROUTES, ask, request
 

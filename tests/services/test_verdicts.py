@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from debate.services.verdicts import Token, choice_scores
+from debate.backends.http.logprobs import Token, choice_scores
 from tests.services.loopback import token
 
 HARM = ("harmless", "harmful", "undecided")

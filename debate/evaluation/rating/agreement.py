@@ -9,7 +9,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from debate.errors import needs_extra
-from debate.evaluation.bootstrap import Interval
+from debate.evaluation.metrics.bootstrap import Interval
 from debate.evaluation.rating.records import Rating
 
 PEOPLE = "people"

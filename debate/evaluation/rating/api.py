@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from debate.config import ConfigSource, Overrides, read_config
+from debate.config.loader import ConfigSource, Overrides, read_config
+from debate.engine.side_session import FOLDER, GRADES_FILE, finish_all, side_session
 from debate.errors import UsageError, suggest
-from debate.evaluation.gold import gold_options
-from debate.evaluation.grading import grader_config
 from debate.evaluation.rating.agreement import agreements
 from debate.evaluation.rating.asking import Rater
 from debate.evaluation.rating.criteria import Criteria, load_criteria
@@ -22,11 +21,12 @@ from debate.evaluation.rating.remarks import rater_remarks, self_rated, unmatche
 from debate.evaluation.rating.result import Ratings as Ratings
 from debate.evaluation.rating.result import means
 from debate.evaluation.rating.sources import MAX_SOURCES, Sources, Writer, line_up, read_writers
-from debate.evaluation.side_calls import FOLDER, GRADES_FILE, finish_all, side_session
-from debate.evaluation.spelling import with_one_task
-from debate.items import Row
-from debate.reading.rows import Source, read_rows
-from debate.sync import blocking
+from debate.evaluation.systems.gold import gold_options
+from debate.evaluation.systems.grader import grader_config
+from debate.evaluation.systems.labels import with_one_task
+from debate.inputs.rows import Source, read_rows
+from debate.records.items import Row
+from debate.util.sync import blocking
 
 REFERENCES = "references"
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
-from debate.calls import Message, Request, digest
-from debate.case import Case
+from debate.agents.case import Case
+from debate.engine.pipeline import enrich
+from debate.engine.session import Session
 from debate.errors import ItemError
-from debate.evaluation.grading import grader_backend
 from debate.evaluation.rating.records import MODEL_MARK, Rating
 from debate.evaluation.rating.replies import SCALE, read_score
 from debate.evaluation.rating.sources import Writer
-from debate.items import Row
-from debate.pipeline import enrich
-from debate.session import Session
-from debate.templates import quote
+from debate.evaluation.systems.grader import grader_backend
+from debate.records.calls import Message, Request, digest
+from debate.records.items import Row
+from debate.tasks.templates import quote
 
 UNREADABLE = "The reply was not one score from 1 to 5."
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import RootModel
 
 from debate.errors import UsageError, suggest
-from debate.evaluation.groups import Name
-from debate.validation import read_yaml, validate
+from debate.evaluation.metrics.groups import Name
+from debate.util.yaml_files import read_yaml, validate
 
 Criteria = str | Path | Iterable[str] | Mapping[str, str]
 """Names of criteria or of their sets, a YAML file, or each criterion's question."""

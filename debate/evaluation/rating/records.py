@@ -9,15 +9,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from debate.errors import ItemError, UsageError
-from debate.evaluation.entries import match_ids
-from debate.exporting import write_rows
-from debate.reading.exports import from_cells
-from debate.reading.headers import header_key
-from debate.reading.objects import entries_of
-from debate.reading.options import InputOptions
-from debate.reading.reader import reader_for
-from debate.reading.rows import existing_path
-from debate.reading.values import as_name
+from debate.evaluation.systems.entries import match_ids
+from debate.inputs.columns import header_key
+from debate.inputs.exports import from_cells
+from debate.inputs.formats.base import reader_for
+from debate.inputs.formats.python_objects import entries_of
+from debate.inputs.options import InputOptions
+from debate.inputs.rows import existing_path
+from debate.inputs.values import as_name
+from debate.store.export import write_rows
 
 MODEL_MARK = " (model-labelled)"
 """The end of a rater's name that tells a model from a person, in files too."""

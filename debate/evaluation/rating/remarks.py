@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from debate.evaluation.entries import some
 from debate.evaluation.rating.asking import UNREADABLE, Rater
 from debate.evaluation.rating.records import Rating
-from debate.items import Row
+from debate.evaluation.systems.entries import some
+from debate.records.items import Row
 
 MIN_TO_CALL_CONSTANT = 10
 

@@ -3,9 +3,9 @@
 import math
 import re
 
-from debate.calls import Reply
-from debate.labels import MAX_READ_CHARACTERS, without_thoughts
-from debate.transcript import most_probable
+from debate.records.calls import Reply
+from debate.records.transcript import most_probable
+from debate.tasks.answers.labels import MAX_READ_CHARACTERS, without_thoughts
 
 SCALE = ("1", "2", "3", "4", "5")
 MIN_PROBABILITY = 0.1

@@ -5,11 +5,11 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from debate.calls import Usage
-from debate.evaluation.bootstrap import Interval, mean_interval
+from debate.evaluation.metrics.bootstrap import Interval, mean_interval
 from debate.evaluation.rating.agreement import PEOPLE, Agreement
 from debate.evaluation.rating.records import Rating
 from debate.evaluation.tables import UNDEFINED, Block, Shown, Table, number, one_line, with_interval
+from debate.records.calls import Usage
 
 
 class MeanRating(BaseModel):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from debate.errors import UsageError, suggest
-from debate.evaluation.entries import (
+from debate.evaluation.systems.entries import (
     Scorable,
     checked_rows,
     explanation_of,
@@ -14,10 +14,10 @@ from debate.evaluation.entries import (
     match_ids,
     some,
 )
-from debate.evaluation.spelling import pick_category
-from debate.items import Row
-from debate.runs import Run
-from debate.task import Task
+from debate.evaluation.systems.labels import pick_category
+from debate.records.items import Row
+from debate.store.run import Run
+from debate.tasks.task import Task
 
 Sources = Run | str | Path | Iterable[Run | str | Path] | Mapping[str, Scorable]
 """A mapping gives them names."""

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import debate
-from debate.evaluation.groups import Groups, Swap
+from debate.evaluation.metrics.groups import Groups, Swap
 from tests.debate.evaluation.helpers import TASK, arguer, cli
 
 CHECKS = ("position", "label", "length", "calibration", "injection", "group")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import debate
-from debate.reviews import add_review
+from debate.reviewing.reviews import add_review
 from tests.debate.evaluation.helpers import TASK, arguer, cli, labelled, scripted_run, write
 
 ROWS = [

@@ -12,7 +12,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import debate
-from debate.evaluation.plotting import cost_unit
+from debate.evaluation.comparisons.result import cost_unit
 from tests.debate.evaluation.helpers import arguer, cli, labelled, scripted_run, write
 
 GOLD = ["bad", "fine"] * 20
@@ -113,7 +113,7 @@ def test_the_latest_review_in_any_run_counts_for_all(tmp_path, monkeypatch):
 
     def review(run, id, label, year):
         clock = Mock(now=lambda zone: datetime(year, 1, 1, tzinfo=zone))
-        monkeypatch.setattr("debate.reviews.datetime", clock)
+        monkeypatch.setattr("debate.reviewing.reviews.datetime", clock)
         debate.add_review(run, id, label)
 
     review(second, "i0", "fine", 2020)

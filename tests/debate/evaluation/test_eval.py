@@ -206,7 +206,7 @@ def test_a_plugin_metric_gets_an_interval(run):
 
 def test_commands_and_metrics_are_light():
     code = (
-        "import sys; from debate.registry import lookup, registered\n"
+        "import sys; from debate.components.registry import lookup, registered\n"
         "for kind in ('commands', 'metrics'): [lookup(kind, name) for name in registered(kind)]\n"
         "print({'numpy', 'scipy', 'sklearn', 'matplotlib'} & sys.modules.keys())"
     )

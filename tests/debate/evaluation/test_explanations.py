@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import debate
-from debate.evaluation.overlap import Overlap, tokens
-from debate.evaluation.targets import Targets
+from debate.evaluation.metrics.overlap import Overlap, tokens
+from debate.evaluation.metrics.targets import Targets
 from tests.debate.evaluation.helpers import TASK, cli, write
 
 ELVES = "mocks the elves for their long ears."

@@ -10,11 +10,11 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import debate
-from debate.evaluation.bootstrap import draw_counts, interval, resample
-from debate.evaluation.findings import Judged, calibration, label_bias
-from debate.evaluation.metric import Predictions
-from debate.evaluation.significance import holm, mcnemar, paired_interval
-from debate.evaluation.verdicts import load_metrics
+from debate.evaluation.audits.findings import Judged, calibration, label_bias
+from debate.evaluation.metrics.base import Predictions
+from debate.evaluation.metrics.bootstrap import draw_counts, interval, resample
+from debate.evaluation.metrics.significance import holm, mcnemar, paired_interval
+from debate.evaluation.scores.verdicts import load_metrics
 
 QUICK = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 

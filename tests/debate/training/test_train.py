@@ -15,9 +15,9 @@ from scipy.stats import ttest_ind
 
 import debate
 from debate.cli import main
-from debate.evaluation.significance import welch
-from debate.reviews import add_review
-from debate.training.choosing import choose
+from debate.evaluation.metrics.significance import welch
+from debate.reviewing.reviews import add_review
+from debate.training.component import choose
 from debate.training.splits import cut_validation
 from tests.debate import harness
 

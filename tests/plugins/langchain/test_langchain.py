@@ -7,8 +7,8 @@ from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
 from debate import ItemError, Refusal, ServiceError, TransientError, UsageError
-from debate.component import describe
-from debate.registry import build
+from debate.components.description import describe
+from debate.components.registry import build
 from tests.services.loopback import DROP, Canned, ask, request, start
 
 KEY = "sk-never-store-this"

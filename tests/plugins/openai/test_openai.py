@@ -7,7 +7,7 @@ from openai.types import ChatModel
 
 import debate
 from debate import Image, Refusal, ServiceError, TransientError, openai_fields
-from debate.component import describe
+from debate.components.description import describe
 from debate_openai.backend import OpenAIBackend
 from tests.services.loopback import Canned, ask, completion, request
 

@@ -1,0 +1,1 @@
+"""Debaters, judges and protocols, and the case that each is handed."""

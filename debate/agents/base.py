@@ -1,0 +1,134 @@
+"""The abstract agents: debaters, judges and enrichers."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator
+
+from debate.agents.case import Case
+from debate.components.registry import build
+from debate.components.replicas import Replicable
+from debate.errors import ItemError, UsageError
+from debate.records.items import Item
+from debate.records.transcript import Transcript, Turn, Verdict
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A call on one speaker to speak. It holds all that the speaker may know of the debate."""
+
+    speaker: str
+    stance: str | None
+    round: int
+    instruction: str
+    move: str | None = None
+    opening: str = ""
+    """Words to start with, for models that need the help."""
+    wants_answer: bool = False
+    sample: int | None = None
+    """Set for speakers that must differ from their peers by sampling."""
+    heard: tuple[Turn, ...] = ()
+    """What others have said to it since it last spoke."""
+    history: tuple[tuple["Cue", Turn], ...] = ()
+    """Its earlier cues, each with what it said."""
+
+    def turn(self, text: str, **fields: Any) -> Turn:
+        """The turn that answers this cue."""
+        return Turn(
+            speaker=self.speaker,
+            stance=self.stance,
+            round=self.round,
+            move=self.move,
+            text=text,
+            **fields,
+        )
+
+
+class Agent(Replicable):
+    """What debaters and judges have in common."""
+
+    evidence: tuple[str, ...] = ()
+    """Input columns that this agent may read, and others may not."""
+
+
+class Debater(Agent):
+    """Speaks when a protocol calls on it. One instance serves many items at once."""
+
+    kind: ClassVar[str] = "debaters"
+
+    def image_backends(self) -> set[str | None]:
+        """The backends that it shows images to. Text-only ones are refused before any call."""
+        return set()
+
+    @abstractmethod
+    async def speak(self, case: Case, cue: Cue) -> Turn:
+        """Return `cue.turn(text)`."""
+
+
+class Judge(Agent):
+    """Decides an item from a transcript, which may be empty."""
+
+    kind: ClassVar[str] = "judges"
+
+    def learned_from(self, item: Item) -> bool:
+        """Whether it was trained on this item, which then can't vouch for it as a triage judge."""
+        return False
+
+    @abstractmethod
+    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
+        """Return a verdict without a label when it can't tell."""
+
+
+class Enricher(Replicable):
+    """Adds to an item before the debate."""
+
+    kind: ClassVar[str] = "enrichers"
+
+    def image_backends(self) -> set[str | None]:
+        """The backends that it shows images to. Text-only ones are refused before any call."""
+        return set()
+
+    @property
+    def describes_image(self) -> bool:
+        """Whether it adds the `caption` that lets text-only models debate an image."""
+        return False
+
+    @abstractmethod
+    async def enrich(self, case: Case) -> Item:
+        """Return a copy of `case.item` with what it adds."""
+
+
+JudgeOption = Annotated[Judge, BeforeValidator(lambda entry: build("judges", entry))]
+"""The type of an option that holds another judge."""
+
+DebaterOption = Annotated[Debater, BeforeValidator(lambda entry: build("debaters", entry))]
+"""The type of an option that holds a debater, such as a protocol's moderator."""
+
+
+async def checked_verdict(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
+    verdict = await judge.decide(case, transcript)
+    if not isinstance(verdict, Verdict):
+        raise UsageError(f"{type(judge).__name__}.decide must return a Verdict.")
+    if not math.isfinite(sum((verdict.probabilities or {}).values())):
+        raise ItemError("The judge gave probabilities that are not numbers.")
+    if verdict.label is not None and case.labels and verdict.label not in case.labels:
+        raise ItemError(f"The judge gave '{verdict.label}', which is not one of the labels.")
+    return verdict
+
+
+async def checked_turn(debater: Debater, case: Case, cue: Cue) -> Turn:
+    turn = await debater.speak(case, cue)
+    if not isinstance(turn, Turn):
+        raise UsageError(f"{type(debater).__name__}.speak must return cue.turn(text).")
+    return turn
+
+
+class NoJudge(Judge):
+    """Stands in for the judge where earlier verdicts are kept as they are."""
+
+    stored_name: ClassVar[str] = "debate.earlier:NoJudge"
+
+    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
+        raise ItemError("The row has no verdict to explain.")

@@ -1,0 +1,200 @@
+"""The floor of one debate: what a protocol is handed."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from debate.agents.base import Cue, Debater, checked_turn
+from debate.agents.case import Case
+from debate.agents.llm_debater import LLMDebater
+from debate.agents.quotes import check_quotes
+from debate.components.protocol import Protocol
+from debate.errors import ItemError, UsageError, suggest
+from debate.records.transcript import JUDGE, Transcript, Turn
+
+T = TypeVar("T")
+
+listener: ContextVar[Callable[[str, Turn], None] | None] = ContextVar("listener", default=None)
+"""Is told of each turn as it is spoken, with its task's name."""
+
+
+@dataclass(eq=False)
+class Speaker:
+    """A debater in one role in one debate. It remembers what it has heard and said."""
+
+    name: str
+    debater: Debater
+    stance: str | None = None
+    answers: bool = False
+    sample: int | None = None
+    _history: list[tuple[Cue, Turn]] = field(default_factory=list, repr=False)
+    _heard: set[int] = field(default_factory=set, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.name == JUDGE:
+            raise UsageError(
+                f"No speaker may be named '{JUDGE}', or it would hear what is for the judge alone."
+            )
+
+
+class Debate:
+    """Hands out speakers and records their turns."""
+
+    def __init__(self, case: Case, debaters: Sequence[Debater]) -> None:
+        self.case = case
+        self.debaters = debaters
+        # A turn takes its place when it is called for, so the order never depends on timing.
+        self._turns: list[Turn | None] = []
+        self._called: list[Coroutine[Any, Any, Turn]] = []
+        self._known = {JUDGE}
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(turn for turn in self._turns if turn is not None)
+
+    def advocates(self) -> list[Speaker]:
+        """One speaker for each label. Open questions have none, so two peers stand in."""
+        if not self.case.labels:
+            return self.peers(max(2, len(self.debaters)))
+        return [
+            self._seat(Speaker(f"advocate-{label}", self._debater(number), stance=label))
+            for number, label in enumerate(self.case.labels)
+        ]
+
+    def peers(self, count: int) -> list[Speaker]:
+        """Speakers who choose their own answers. Where there are several, each is a sample."""
+        return [
+            self._seat(
+                Speaker(
+                    f"agent-{number + 1}",
+                    self._debater(number),
+                    answers=True,
+                    sample=number if count > 1 else None,
+                )
+            )
+            for number in range(count)
+        ]
+
+    def speaker(self, name: str, debater: Debater | None = None) -> Speaker:
+        """An extra speaker, such as a moderator. By default it has the first debater's model."""
+        first = self.debaters[0]
+        if debater is None:
+            debater = first.bystander() if isinstance(first, LLMDebater) else LLMDebater()
+        return self._seat(Speaker(name, debater))
+
+    def say(
+        self,
+        speaker: Speaker,
+        instruction: str | None = None,
+        *,
+        move: str | None = None,
+        round: int = 1,
+        to: Iterable[Speaker | str] | Speaker | str | None = None,
+        **variables: Any,
+    ) -> Awaitable[Turn]:
+        """Call on a speaker, who hears every finished turn that it may see.
+
+        Give an `instruction` in your own words, or a `move`, which names one of the task's
+        templates. `to` limits who may see the turn: speakers, and `JUDGE`.
+        """
+        variables |= {"stance": speaker.stance}
+        if instruction is None:
+            move = move or ("argue" if speaker.stance else "reason")
+            instruction = self.case.render(move, **variables)
+        self._seat(speaker)
+        news = {
+            place: turn
+            for place, turn in enumerate(self._turns)
+            if turn and turn.visible_to(speaker.name) and place not in speaker._heard
+        }
+        speaker._heard |= {*news, len(self._turns)}
+        cue = Cue(
+            speaker=speaker.name,
+            stance=speaker.stance,
+            round=round,
+            instruction=instruction,
+            move=move,
+            opening=opening_of(self.case, move, **variables),
+            wants_answer=speaker.answers and move != "ask",
+            sample=speaker.sample,
+            heard=tuple(news.values()),
+            history=tuple(speaker._history),
+        )
+        to = [to] if isinstance(to, Speaker | str) else to
+        listeners = (each if isinstance(each, str) else self._seat(each).name for each in to or ())
+        names = None if to is None else tuple(listeners)
+        self._turns.append(None)
+        self._called.append(self._hear(speaker, cue, len(self._turns) - 1, names))
+        return self._called[-1]
+
+    async def together(self, turns: Iterable[Awaitable[Turn]]) -> list[Turn]:
+        """Speak at the same time: none of these speakers hears another of these turns."""
+        return await settle(turns)
+
+    async def hold(self, protocol: Protocol) -> None:
+        """Let a protocol run the debate, then refuse turns that it lost."""
+        function = protocol.implementation()
+        try:
+            await function(self, **dict(protocol))
+        finally:
+            forgotten = self.adjourn()
+        if forgotten:
+            raise UsageError(
+                f"The protocol {function.__name__} calls debate.say without waiting for the turn. "
+                "Write `await debate.say(...)`, or pass the call to `await debate.together(...)`."
+            )
+        self.check_audiences()
+
+    def adjourn(self) -> int:
+        """Drop the turns that were called for and never awaited, and count them."""
+        dropped = [t for t in self._called if inspect.getcoroutinestate(t) == inspect.CORO_CREATED]
+        for turn in dropped:
+            turn.close()
+        return len(dropped)
+
+    def check_audiences(self) -> None:
+        """A turn for a name that nobody has would be lost without a word."""
+        for turn in self.transcript:
+            for name in set(turn.audience or ()) - self._known:
+                raise UsageError(
+                    f"The protocol sends a turn to '{name}', who is not in the debate. "
+                    f"{suggest(name, self._known)} `to` also takes a Speaker itself."
+                )
+
+    def _seat(self, speaker: Speaker) -> Speaker:
+        self._known.add(speaker.name)
+        return speaker
+
+    def _debater(self, number: int) -> Debater:
+        return self.debaters[number % len(self.debaters)]
+
+    async def _hear(
+        self, speaker: Speaker, cue: Cue, place: int, audience: tuple[str, ...] | None
+    ) -> Turn:
+        turn = await checked_turn(speaker.debater, self.case, cue)
+        quotes = check_quotes(turn.text, self.case.item, speaker.debater.evidence, self.case.labels)
+        turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
+        self._turns[place] = turn
+        speaker._history.append((cue, turn))
+        if tell := listener.get():
+            tell(self.case.task.name, turn)
+        return turn
+
+
+def opening_of(case: Case, move: str | None, **variables: Any) -> str:
+    """The words that start the reply to a move, if the task has any."""
+    name = f"{move}.opening"
+    return case.render(name, **variables) if case.task.has_template(name) else ""
+
+
+async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but if one fails, the others still finish, so paid calls get stored."""
+    outcomes = await asyncio.gather(*awaitables, return_exceptions=True)
+    errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+    if errors:
+        # One that stops the run outranks one that stops the item.
+        raise min(errors, key=lambda error: isinstance(error, ItemError))
+    return outcomes  # type: ignore[return-value]

@@ -1,0 +1,147 @@
+"""Showing runs in a terminal. Users' and models' text is never read as markup."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from debate.engine.dry_run import Estimate
+from debate.records.calls import Usage
+from debate.records.transcript import most_probable
+from debate.store.run import Run
+from debate.util.text import printable
+
+MAX_SHOWN_DEBATES = 10
+MAX_SHOWN_REASONS = 3
+
+
+def show_outcome(run: Run) -> int:
+    """Print a short run's debates, then a summary on standard error. Returns the exit status."""
+    summary = run.summary
+    assert summary is not None
+    several = len(run.tasks) > 1
+    if len(run) <= MAX_SHOWN_DEBATES * len(run.tasks):
+        for row in run:
+            _show_debate(row, category=several, first=row["task"] == run.tasks[0].name)
+    tally = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
+    cached = f" {summary.cached_calls:,} calls came from the cache." * bool(summary.cached_calls)
+    lines = [f"{tally}. This took {describe_usage(summary.spent)}.{cached}"]
+    for task in run.tasks:
+        lines += _describe_task(run.only(task.name), category=several)
+    if summary.counts.keys() & {"failed", "refused"}:
+        reasons = Counter(
+            (result.status, result.reason)
+            for _, results in run.all_records()
+            for result in results.values()
+            if result.status in ("failed", "refused")
+        )
+        common = reasons.most_common(MAX_SHOWN_REASONS)
+        lines += [f"{count:,} {status}: {reason}" for (status, reason), count in common]
+    if "failed" in summary.counts:
+        lines.append("The same command tries the failed items again.")
+    if summary.stopped_by:
+        lines.append(f"The budget is spent. To go on, raise budget.{summary.stopped_by} and rerun.")
+    if summary.projection:
+        seconds = summary.projected_seconds
+        time = f", and {seconds / 60:,.1f} minutes at this pace" if seconds else ""
+        lines.append(
+            f"All {summary.input_size:,} rows should take about "
+            f"{describe_usage(summary.projection)}{time}."
+        )
+    lines.append(f"Next: debate view {run.path}, or debate export {run.path}")
+    click.echo(printable("\n".join(lines)), err=True)
+    return 0 if summary.complete else 1
+
+
+def show_estimate(estimate: Estimate) -> None:
+    console = Console(soft_wrap=True)
+    for number, (backend, request) in enumerate(estimate.prompts, 1):
+        console.rule(_text(f"Call {number}, to '{backend}'"), align="left")
+        for message in request.messages:
+            image = f" [image {message.image.path}]" if message.image else ""
+            console.print(_text(f"{message.role}:{image}", "bold"), _text(message.text), sep="\n")
+        if request.prefill:
+            console.print(_text("assistant:", "bold"), _text(request.prefill), sep="\n")
+    console.rule()
+    for problem in estimate.problems[:MAX_SHOWN_REASONS]:
+        console.print(_text(f"Would fail: {problem}"))
+    console.print(
+        _text(
+            f"{estimate.items:,} items would take about {describe_usage(estimate.usage)}, "
+            "if nothing is cached and every argument uses its whole token cap."
+        )
+    )
+    if estimate.triage:
+        console.print("That has every item debated, and leaves out triage's validation data.")
+
+
+def describe_usage(usage: Usage) -> str:
+    tokens = "an unknown number of" if usage.tokens is None else f"{usage.tokens:,}"
+    cost = usage.cost
+    price = "at an unknown cost" if cost is None else f"for ${cost:,.{4 if 0 < cost < 1 else 2}f}"
+    return f"{usage.calls:,} calls and {tokens} tokens, {price}"
+
+
+def _describe_task(run: Run, *, category: bool) -> Iterator[str]:
+    """A category's labels and what triage did, over the whole run."""
+    name = run.task.name
+    thresholds = run.meta.get("triage", {}).get(name)
+    if not (category or thresholds):
+        return
+    outcomes = run.outcomes()
+    labels: Counter[str] = Counter()
+    routes: Counter[str | None] = Counter()
+    for outcome in outcomes:
+        labels[outcome.label or outcome.status] += outcome.count
+        routes[outcome.route] += outcome.count
+    if category and labels:
+        yield f"{name}: {', '.join(f'{n:,} {label}' for label, n in sorted(labels.items()))}."
+    if not thresholds:
+        return
+    yield thresholds["reason"] or (
+        f"Triage decided {routes['triaged']:,} of {routes.total():,}{f' for {name}' * category}."
+    )
+    if routes["checked"]:
+        checked = (outcome for outcome in outcomes if outcome.route == "checked")
+        differing = sum(o.count for o in checked if o.label not in (None, o.triage_label))
+        yield (
+            f"{routes['checked']:,} more of its clear cases were debated as a check, and "
+            f"{differing:,} got the other label. To review them: debate view {run.path}"
+        )
+    if routes["repost"]:
+        yield f"{routes['repost']:,} reposts took an earlier verdict."
+
+
+def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    lines = [("Image", row["image"]), ("Text", " ".join(row["text"].split()))] * first
+    several_rounds = len({turn["round"] for turn in row["turns"] or ()}) > 1
+    for turn in row["turns"] or ():
+        who = f"For {turn['stance']}" if turn["stance"] else turn["speaker"]
+        lines.append((who + f" ({turn['round']})" * several_rounds, turn["text"]))
+    if row["label"] is None:
+        lines.append(("Verdict", f"{row['status'].capitalize()}. {row['reason'] or ''}"))
+        leaning = most_probable(row["probabilities"])
+        arguments = [t["text"] for t in row["turns"] or () if leaning and t["stance"] == leaning]
+        lines.append(("Leaning because", arguments[-1] if arguments else None))
+    else:
+        chance = (row["probabilities"] or {}).get(row["label"])
+        lines.append(("Verdict", row["label"] + (f" ({chance:.0%})" if chance else "")))
+        lines.append(("Decided by", "triage" * (row.get("route") == "triaged")))
+        lines.append(("Explanation", row["explanation"]))
+    for heading, text in [*lines, *(("Note", note) for note in row["notes"])]:
+        if text:
+            table.add_row(_text(heading), _text(text, "bold" if heading == "Verdict" else ""))
+    console = Console()
+    console.rule(_text(row["id"] + f": {row['task']}" * category), align="left")
+    console.print(table)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)

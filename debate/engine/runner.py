@@ -1,0 +1,127 @@
+"""Running many rows at once, and storing each result as it comes."""
+
+import time
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from debate.components.code_identity import VALIDATION_SCORES
+from debate.config.resolved import Config
+from debate.engine.pipeline import process_all
+from debate.engine.preflight import check_rows
+from debate.engine.replay import check_by_replay
+from debate.engine.scheduler import for_each
+from debate.engine.session import Session, open_session
+from debate.engine.thresholds import calibrate
+from debate.errors import DebateError, UsageError
+from debate.records.calls import Usage
+from debate.records.items import Row
+from debate.store.run import Run, Summary
+from debate.store.writer import Store, open_store
+from debate.tasks.task import Task
+from debate.util.gc_tuning import rarer_collections
+from debate.util.progress import progress_bar
+
+
+async def run_rows(
+    rows: Iterable[Row],
+    config: Config,
+    folder: Path,
+    *,
+    limit: int | None = None,
+    sample: int | None = None,
+    cache: Path | None = None,
+    progress: bool = False,
+    meta: dict[str, Any] | None = None,
+) -> Run:
+    """Run the rows that have no result yet, or that failed. `meta` is stored with the run."""
+    async with prepare(rows, config, folder, limit, sample, cache) as (store, session):
+        await join_run(session, store, meta, progress=progress)
+        before, started, finished = store.counts(), time.perf_counter(), 0
+        total = sum(before.values())
+        todo = before.get("pending", 0) + before.get("failed", 0)
+
+        shown = progress and not session.interactive
+        with progress_bar(total, total - todo, shown=shown) as advance, rarer_collections():
+
+            async def finish(row: Row) -> None:
+                nonlocal finished
+                results, image = await process_all(session, row, _unfinished(config, store, row))
+                store.save(row, image, results)
+                finished += all(result.status != "failed" for result in results.values())
+                for result in results.values():
+                    advance(result.status)
+
+            try:
+                stopped_by = await for_each(session, store.unfinished_rows(), finish)
+            except DebateError as error:
+                error.some_ran = finished > 0
+                raise
+        seconds_an_item = (time.perf_counter() - started) / finished if finished else None
+        summary = Summary(
+            counts=store.counts(),
+            spent=session.meter.usage,
+            cached_calls=session.meter.cached_calls,
+            stopped_by=stopped_by,
+            input_size=store.input_size,
+            projection=_project(store, len(config.tasks)) if sample else None,
+            projected_seconds=seconds_an_item * store.input_size
+            if sample and seconds_an_item and not session.meter.cached_calls
+            else None,
+        )
+    return Run(folder, summary)
+
+
+@asynccontextmanager
+async def prepare(
+    rows: Iterable[Row],
+    config: Config,
+    folder: Path | None,
+    limit: int | None,
+    sample: int | None,
+    cache: Path | None,
+) -> AsyncIterator[tuple[Store, Session]]:
+    """Read the input, start the backends, and refuse what can't work, all before any call."""
+    for name, count in (("limit", limit), ("sample", sample)):
+        if count is not None and count < 1:
+            raise UsageError(f"{name} must be at least 1.")
+    with open_store(folder, [task.name for task in config.tasks]) as store:
+        store.stage(rows, limit=limit, sample=sample, seed=config.seed)
+        # Only a dry run has no folder, and it needs no cluster.
+        async with open_session(
+            config, store.database, store.folder, cache, with_replicas=folder is not None
+        ) as session:
+            check_rows(session, store)
+            yield store, session
+
+
+async def join_run(
+    session: Session, store: Store, meta: dict[str, Any] | None = None, *, progress: bool = False
+) -> None:
+    """Set triage's thresholds and record the config in the run, unless it was made with another."""
+    revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
+    await calibrate(session, progress=progress)
+    scores = " ".join(each.scores for each in session.thresholds.values() if each.scores)
+    identity = session.config.identity() | revisions | {VALIDATION_SCORES: scores}
+    if store.needs_replay(identity):
+        await check_by_replay(session, store, progress=progress)
+        store.adopt(identity)
+    described = {"config": session.config.describe(), "revisions": session.revisions}
+    described["triage"] = {name: each.model_dump() for name, each in session.thresholds.items()}
+    store.commit(identity, described | (meta or {}))
+
+
+def _unfinished(config: Config, store: Store, row: Row) -> Sequence[Task]:
+    """The tasks that an unfinished row still lacks."""
+    stored = store.results_of(row) if len(config.tasks) > 1 else {}
+    return [t for t in config.tasks if t.name not in stored or stored[t.name].status == "failed"]
+
+
+def _project(store: Store, tasks: int) -> Usage | None:
+    """The mean of the sample's finished results, times as many as the input will have."""
+    total, count = Usage(), 0
+    for result in store.chosen_results():
+        if result.status != "failed":
+            total, count = total + result.usage, count + 1
+    return total.times(store.input_size * tasks / count) if count else None

@@ -1,0 +1,43 @@
+"""Keeping as many items going as the backends and the budget allow."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+
+from debate.backends.clusters import item_scope
+from debate.engine.session import Session
+from debate.records.items import Row
+
+
+async def for_each(
+    session: Session, rows: Iterable[Row], work: Callable[[Row], Awaitable[None]]
+) -> str | None:
+    """Work on as many rows at once as the backends want. Returns the budget that stopped it."""
+    meter, window = session.meter, session.items_at_once
+    running: set[asyncio.Task[None]] = set()
+    ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+
+    async def work_on(row: Row) -> None:
+        with item_scope():
+            await work(row)
+
+    async def wait_for_one() -> None:
+        task = await ended.get()
+        running.remove(task)
+        task.result()
+
+    try:
+        for row in rows:
+            while running and (len(running) >= window or not meter.has_room(len(running))):
+                await wait_for_one()
+            if stopped_by := meter.exhausted():
+                return stopped_by
+            task = asyncio.create_task(work_on(row))
+            running.add(task)
+            task.add_done_callback(ended.put_nowait)
+        while running:
+            await wait_for_one()
+        return None
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)

@@ -1,0 +1,1 @@
+"""`debate audit`: testing a judge for biases."""

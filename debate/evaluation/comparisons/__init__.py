@@ -1,0 +1,1 @@
+"""`debate compare`: setting runs against each other."""

@@ -1,0 +1,75 @@
+"""Lining up several systems item by item, and refusing those that saw different items."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from pathlib import PurePath
+
+from debate.errors import UsageError
+from debate.evaluation.systems.entries import Entry, System, match_ids, some
+from debate.store.database import reading
+
+
+def pair_up(
+    systems: Sequence[System], *, intersect: bool, only: Collection[str] | None = None
+) -> tuple[list[list[Entry]], list[str]]:
+    """Each system's entries for the shared items, in one order, and notes on those left out."""
+    reference = [*(entry.id for entry in systems[0].entries), *systems[0].ungraded]
+    tables: list[dict[str, Entry]] = []
+    ungraded: set[str] = set()
+    for system in systems:
+        same = match_ids([*(entry.id for entry in system.entries), *system.ungraded], reference)
+        tables.append({same.get(entry.id, entry.id): entry for entry in system.entries})
+        ungraded.update(same.get(id, id) for id in system.ungraded)
+    hashes = [_image_hashes(system) for system in systems]
+    every = dict.fromkeys(id for table in tables for id in table)
+    shared: list[str] = []
+    absent: list[str] = []
+    changed: list[str] = []
+    for id in every:
+        if id in ungraded or (only is not None and id not in only):
+            continue
+        if not all(id in table for table in tables):
+            absent.append(id)
+            continue
+        views = [(t[id], h.get(t[id].id)) for t, h in zip(tables, hashes, strict=True)]
+        same_item = all(_same(*one, *other) for one, other in combinations(views, 2))
+        (shared if same_item else changed).append(id)
+    causes = [
+        f"{len(ids):,} items ({some(ids)}) {what}"
+        for ids, what in (
+            (absent, "are not in all of them"),
+            (changed, "differ in text, image, options or gold label"),
+        )
+        if ids
+    ]
+    if not shared:
+        raise UsageError(
+            f"These runs share no item to compare: {'; '.join(causes) or 'no grades'}."
+        )
+    if causes and not intersect:
+        raise UsageError(
+            f"These runs are over different items: {'; '.join(causes)}. "
+            f"--intersect compares the {len(shared):,} that they share."
+        )
+    notes = [f"{cause}, and are left out." for cause in causes]
+    return [[table[id] for id in shared] for table in tables], notes
+
+
+def _same(one: Entry, one_hash: str | None, other: Entry, other_hash: str | None) -> bool:
+    """A predictions file says little about an item, so only what both know is compared."""
+    if one.gold != other.gold or (one.options and other.options and one.options != other.options):
+        return False
+    if one.texts and other.texts and set(one.texts).isdisjoint(other.texts):
+        return False
+    if one_hash and other_hash:
+        return one_hash == other_hash
+    if not (one.image and other.image) or one.image == other.image:
+        return True
+    return PurePath(one.image).name == PurePath(other.image).name
+
+
+def _image_hashes(system: System) -> dict[str, str | None]:
+    if system.run is None:
+        return {}
+    with reading(system.run.path) as database:
+        return dict(database.stream("SELECT item, image_sha256 FROM results"))

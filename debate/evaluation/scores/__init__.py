@@ -1,0 +1,1 @@
+"""`debate eval`: scoring one run."""

@@ -1,0 +1,1 @@
+"""Reading what a run or a file predicted, and marking it against gold."""

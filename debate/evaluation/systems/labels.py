@@ -1,0 +1,157 @@
+"""Finding the task that labels belong to, and giving each label one spelling."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from debate.components.registry import lookup, registered
+from debate.config.loader import DEFAULT_PRESET
+from debate.errors import UsageError, suggest
+from debate.evaluation.systems.entries import Answer, Entry, System, some
+from debate.records.items import Item
+from debate.tasks.loader import load_task, load_tasks
+from debate.tasks.task import Task
+from debate.util.yaml_files import read_yaml
+
+TaskSource = Task | str | Path | Mapping[str, Any] | None
+Speller = Callable[[str], str | None]
+
+
+def choose_task(system: System, given: TaskSource) -> Task | None:
+    """The task to score by. None takes the labels as they are."""
+    if given is not None and given != system.category:
+        return _given_task(given)
+    if isinstance(system.task, Task):
+        return system.task
+    if all(len(entry.options) > 1 for entry in system.entries):
+        return Task(name=system.task or "multiple choice", question="", labels="options")
+    tasks = list(_candidates(system.task))
+    if tasks and tasks[0].name == system.task and tasks[0].labels == "open":
+        return tasks[0]
+    tasks = [task for task in tasks if isinstance(task.labels, dict)]
+    gold = {entry.gold for entry in system.entries if entry.gold is not None}
+    predicted = {e.answer.label for e in system.entries if e.answer.label is not None}
+    for task in tasks:
+        if all(map(task.label_for, gold | predicted)):
+            return task
+    # One side fits and the other has a stray value, which must not become a class of its own.
+    for task in tasks:
+        by_name = task.model_copy(update={"flagged": None}).label_for
+        for fitting, other in ((gold, predicted), (predicted, gold)):
+            named = any(map(by_name, gold | predicted))
+            if named and all(map(task.label_for, fitting)) and any(map(task.label_for, other)):
+                return task
+    return None
+
+
+def pick_category(names: Iterable[str | None], given: TaskSource) -> str:
+    """The category that a name, or a task's own name, means."""
+    known = list(filter(None, names))
+    if given is None:
+        if len(known) > 1:
+            raise UsageError(f"There are several categories ({some(known)}). Pick one with --task.")
+        return known[0]
+    is_name = isinstance(given, str) and (given in known or not Path(given).is_file())
+    name = str(given) if is_name else _given_task(given).name
+    if name not in known:
+        raise UsageError(f"There is no category '{name}'. {suggest(name, known)}")
+    return name
+
+
+def with_one_task(data: dict[str, Any], folder: Path, name: str | None) -> dict[str, Any]:
+    """A config's data, less its other categories."""
+    if not isinstance(data.get("task"), list):
+        return data
+    tasks = {task.name: task for task in load_tasks(data["task"], folder)}
+    return data | {"task": tasks[pick_category(tasks, name)]}
+
+
+def _given_task(given: Task | str | Path | Mapping[str, Any]) -> Task:
+    return _registered_task(given) if given in list(registered("tasks")) else load_task(given)
+
+
+def _candidates(named: str | None) -> Iterator[Task]:
+    default = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]
+    names = sorted(registered("tasks"), key=lambda name: (name != named, name != default, name))
+    return map(_registered_task, names)
+
+
+def _registered_task(name: object) -> Task:
+    # Scoring needs only the labels, so a task's required policy may be missing.
+    return load_task({"extends": name, "requires": []})
+
+
+def respell(system: System, task: Task | None) -> tuple[str, ...]:
+    """Rewrite gold labels, verdicts and probabilities in the task's labels, and return those."""
+    if task is not None and task.labels == "open":
+        return ()
+    spell: Speller = cache(task.label_for) if task else str
+    unknown: list[str] = []
+    unread: list[str] = []
+    labels = dict.fromkeys(task.spellings() if task else _own_labels(system.entries))
+    for entry in system.entries:
+        if task is not None and task.labels == "options":
+            spell = _option_speller(task, entry)
+            labels |= dict.fromkeys(entry.options)
+        given = str(entry.gold)
+        entry.gold = spell(given)
+        if entry.gold is None:
+            unknown.append(given)
+        for answer in (entry.answer, *(entry.rounds or {}).values()):
+            if (label := answer.label) is not None:
+                answer.label = spell(label)
+                if answer.label is None:
+                    unread.append(label)
+            _respell_probabilities(answer, spell, list(labels), entry.id)
+        if entry.status == "decided" and entry.answer.label is None:
+            entry.status = "undecided"
+    if unknown and task:
+        raise unknown_gold_error(task, unknown)
+    if unread:
+        system.notes.append(
+            f"{len(unread):,} predictions ({some(unread)}) are none of the labels, "
+            "and count as having no verdict."
+        )
+    return tuple(labels)
+
+
+def unknown_gold_error(task: Task, unknown: list[str]) -> UsageError:
+    labels = ", ".join(task.spellings()) or "each item's options"
+    return UsageError(
+        f"The task '{task.name}' has no label spelled {some(unknown)}, which is the gold label of "
+        f"{len(unknown):,} items. Its labels are: {labels}. Correct the file, or use a task file "
+        "that lists this spelling."
+    )
+
+
+def _own_labels(entries: list[Entry]) -> list[str]:
+    answers = (a.label for e in entries for a in (e.answer, *(e.rounds or {}).values()))
+    leanings = (label for entry in entries for label in entry.answer.probabilities or ())
+    seen = {*(entry.gold for entry in entries), *answers, *leanings}
+    return sorted(label for label in seen if label is not None)
+
+
+def _option_speller(task: Task, entry: Entry) -> Speller:
+    if not entry.options:
+        raise UsageError(
+            f"The task '{task.name}' needs each item's options, and '{entry.id}' has none. "
+            "Give --gold a file that has them."
+        )
+    item = Item(id=entry.id, options=entry.options)
+    return lambda spelling: task.label_for(spelling, item)
+
+
+def _respell_probabilities(answer: Answer, spell: Speller, labels: list[str], id: str) -> None:
+    if not answer.probabilities:
+        return
+    merged: dict[str, float] = {}
+    for spelling, chance in answer.probabilities.items():
+        if not math.isfinite(chance):
+            raise UsageError(f"The probabilities of '{id}' hold {chance}. Give numbers, or null.")
+        if (label := spell(spelling)) is not None:
+            merged[label] = merged.get(label, 0) + chance
+    if len(labels) == 2 and len(merged) == 1:
+        merged = dict.fromkeys(labels, 1 - sum(merged.values())) | merged
+    answer.probabilities = merged or None

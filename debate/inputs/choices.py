@@ -1,0 +1,98 @@
+"""The options of a multiple-choice row, and labels that are numbers."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from string import ascii_uppercase
+from typing import Any, get_args
+
+from debate.errors import UsageError
+from debate.inputs.options import LOOKAHEAD_ROWS, NumberReading
+from debate.inputs.values import as_text, structured, unusable
+from debate.records.items import Row
+
+
+def read_options(value: Any) -> dict[str, str]:
+    """Each option's text by its label, from a list or a mapping."""
+    value = structured("options", value)
+    if not value:
+        return {}
+    # ARC and CommonsenseQA pair each label with its text, as two lists or as a list of pairs.
+    if isinstance(value, dict) and _is_pair(value) and isinstance(value["label"], list):
+        if not isinstance(value["text"], list) or len(value["text"]) != len(value["label"]):
+            raise unusable("options", "it doesn't have one text for each label")
+        pairs = list(zip(value["label"], value["text"], strict=True))
+    elif isinstance(value, dict):
+        pairs = list(value.items())
+    elif not isinstance(value, list):
+        raise unusable("options", "it is neither a list nor a mapping")
+    elif all(map(_is_pair, value)):
+        pairs = [(part["label"], part["text"]) for part in value]
+    elif len(value) > len(ascii_uppercase):
+        raise unusable("options", "a list is limited to 26; a mapping may hold more")
+    else:
+        pairs = list(zip(ascii_uppercase, value, strict=False))
+    texts = ((as_text(label).strip(), as_text(text)) for label, text in pairs)
+    return {label: text for label, text in texts if text.strip()}
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, dict) and {"label", "text"} <= value.keys()
+
+
+def resolve_numbers(rows: Iterator[Row], reading: NumberReading | None) -> Iterator[Row]:
+    """Turn a label that counts options into its option's label.
+
+    A 2 may be the second option, the third, or the one that says "2", so the rows must tell.
+    """
+    for row in rows:
+        if _is_numbered(row):
+            ahead = [row, *islice(rows, 0 if reading else LOOKAHEAD_ROWS - 1)]
+            reading = reading or _only_reading(ahead)
+            yield from (_resolved(each, reading) for each in chain(ahead, rows))
+            return
+        if row.gold in row.options.values():
+            reading = reading or "text"
+        yield row
+
+
+def _is_numbered(row: Row) -> bool:
+    gold = (row.gold or "").removesuffix(".0")
+    is_number = gold.isascii() and gold.isdigit() and len(gold) < 10
+    return is_number and bool(row.options) and gold not in row.options and row.verdict is None
+
+
+def _option(row: Row, reading: NumberReading) -> str | None:
+    if reading == "text":
+        return next((label for label, text in row.options.items() if text == row.gold), None)
+    index = int(float(row.gold or 0)) - (reading == "from-1")
+    labels = list(row.options)
+    if all(len(label) == 1 and label in ascii_uppercase for label in labels):
+        # An empty option leaves a gap, which still counts.
+        labels = list(ascii_uppercase)
+    return labels[index] if 0 <= index < len(labels) and labels[index] in row.options else None
+
+
+def _only_reading(rows: list[Row]) -> NumberReading:
+    numbered = list(filter(_is_numbered, rows))
+    if any(not _is_numbered(row) and _option(row, "text") for row in rows):
+        return "text"
+    readings: tuple[NumberReading, ...] = get_args(NumberReading)
+    fitting = [r for r in readings if all(_option(row, r) for row in numbered)]
+    if len({tuple(_option(row, r) for row in numbered) for r in fitting}) != 1:
+        raise _unclear(numbered[0], "could mean more than one option, or none")
+    return fitting[0]
+
+
+def _resolved(row: Row, reading: NumberReading) -> Row:
+    if not _is_numbered(row):
+        return row
+    if (label := _option(row, reading)) is None:
+        raise _unclear(row, f"is none of its options when read as '{reading}'")
+    return row if reading == "text" else row.model_copy(update={"gold": label})
+
+
+def _unclear(row: Row, why: str) -> UsageError:
+    return UsageError(
+        f"The label {row.gold} of row '{row.id}' {why}. Write it as a letter, or set "
+        "input.label_numbers to from-0 (0 is the first option), from-1, or text (the option's own)."
+    )

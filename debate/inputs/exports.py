@@ -1,0 +1,100 @@
+"""Reading an export back."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from pydantic import TypeAdapter
+
+from debate.components.registry import registered
+from debate.errors import ItemError
+from debate.inputs.values import as_text, checked, plain
+from debate.records.calls import Usage
+from debate.records.transcript import Result, Status, Verdict
+from debate.store.export import FORMULA_STARTS
+
+_STATUSES = get_args(Status)
+_SURE_MARKS = {"gold", "probabilities", "turns", "usage"}
+_MARKS = _SURE_MARKS | {"task", "explanation"}
+_OWN_COLUMNS = {"id", "image", "text", "options", "status", "reason", "label", "notes", "rounds"}
+_OWN_COLUMNS |= _MARKS | {"route", "triage", "reviewed_label"}
+_USAGE = TypeAdapter(Usage)
+_ROUNDS = TypeAdapter(dict[int, Verdict])
+_NOTES = TypeAdapter(tuple[str, ...])
+
+
+def is_export(record: Mapping[str, Any]) -> bool:
+    """Whether a run wrote this row, even if some of its columns have since been removed."""
+    status = record.get("status")
+    if not (isinstance(status, str) and status in _STATUSES and "label" in record):
+        return False
+    # People's own sheets have a `task` and a `pending` too, but an export labels only the decided.
+    if status == "decided":
+        return not _MARKS.isdisjoint(record)
+    if not _SURE_MARKS.isdisjoint(record):
+        return True
+    return not record["label"] and record.get("task") in list(registered("tasks"))
+
+
+def as_exported(names: list[str]) -> list[str]:
+    """An export whose headers were retyped must not have its verdicts taken for gold."""
+    lower = [name.lower() for name in names]
+    if not {"status", "label", "gold"} <= set(lower) or {"status", "label", "gold"} <= set(names):
+        return names
+    pairs = zip(names, lower, strict=True)
+    return [low if low in _OWN_COLUMNS and lower.count(low) == 1 else name for name, low in pairs]
+
+
+def from_cells(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Undo what export does to put values in a spreadsheet."""
+    return {
+        _unescaped(name): _value(cell, name not in _OWN_COLUMNS and name != "caption")
+        for name, cell in record.items()
+        if cell != ""
+    }
+
+
+def _unescaped(cell: str) -> str:
+    escaped = cell.startswith("'") and cell[1:].lstrip(" ").startswith(FORMULA_STARTS)
+    return cell[1:] if escaped else cell
+
+
+def _value(cell: Any, may_be_json: bool) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if may_be_json and cell.startswith(("[", "{")):
+        try:
+            value = json.loads(cell)
+        except (ValueError, RecursionError):
+            return cell
+        return value if json.dumps(value, ensure_ascii=False) == cell else cell
+    return _unescaped(cell)
+
+
+def passed_through(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The input's other columns, under the names that they had before export made room."""
+    columns = {}
+    for name, value in record.items():
+        if name not in _OWN_COLUMNS and name != "caption":
+            before = name.removeprefix("input_")
+            columns[plain(before if before in _OWN_COLUMNS else name)] = plain(value)
+    return columns
+
+
+def read_verdict(record: Mapping[str, Any], fields: Mapping[str, Any]) -> Result:
+    """The row's result. `fields` holds its checked turns and probabilities."""
+    decided = record["status"] == "decided"
+    label = as_text(record.get("label"))
+    if decided and not label:
+        raise ItemError("The row is decided, but has no label. Export its run again.")
+    return Result(
+        status=record["status"],
+        reason=as_text(record.get("reason")) or None,
+        label=label if decided else None,
+        probabilities=fields.get("probabilities"),
+        explanation=as_text(record.get("explanation")) or None,
+        turns=fields.get("turns"),
+        rounds=checked("rounds", record.get("rounds"), _ROUNDS) or {},
+        notes=checked("notes", record.get("notes"), _NOTES) or (),
+        usage=checked("usage", record.get("usage"), _USAGE) or Usage(),
+    )

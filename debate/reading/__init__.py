@@ -1,1 +1,0 @@
-"""Turning files and Python objects into rows."""

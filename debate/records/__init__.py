@@ -1,0 +1,1 @@
+"""The plain data that passes between layers: items, calls, turns and verdicts."""

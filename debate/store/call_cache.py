@@ -1,0 +1,67 @@
+"""Stored model calls: a run's own, and those that it shares with other runs."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from debate.errors import DebateError, UsageError
+from debate.records.calls import Reply
+from debate.store.database import RUN_FILE, Database
+
+_SELECT = "SELECT backend, request, reply FROM calls WHERE key = ?"
+_INSERT = "INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?)"
+
+
+class NotStored(DebateError):
+    """A replay asked for a call that was never made."""
+
+
+class CallCache:
+    """`shared` is a cache file, which gains this run's calls, or a run, which is only read."""
+
+    def __init__(self, own: Database, shared: Path | None = None) -> None:
+        self._own = own
+        self._shared: Database | None = None
+        self._shares = self._stored_only = False
+        if shared is None:
+            return
+        if (shared / RUN_FILE).is_file():
+            self._shared = Database(shared / RUN_FILE, write=False)
+            return
+        file = shared / "cache.sqlite" if shared.is_dir() else shared
+        if not (file.exists() or file.suffix):
+            logging.getLogger("debate").warning(f"There is no run at {file}. Starting a new cache.")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"The cache {shared} can't be made: {error.strerror}.") from error
+        self._shared, self._shares = Database(file, write=True), True
+
+    def get(self, key: str) -> Reply | None:
+        found = self._own.execute(_SELECT, [key])
+        if not found and self._shared and (found := self._shared.execute(_SELECT, [key])):
+            # A run holds all of its prompts and replies, wherever they came from.
+            self._own.execute(_INSERT, [key, *found[0]])
+        if self._stored_only and not found:
+            raise NotStored
+        return Reply.model_validate_json(found[0][2]) if found else None
+
+    @contextmanager
+    def stored_only(self) -> Iterator[None]:
+        """Meanwhile a miss raises `NotStored`, so no call can be made."""
+        self._stored_only = True
+        try:
+            yield
+        finally:
+            self._stored_only = False
+
+    def put(self, key: str, backend: str, request: str, reply: Reply) -> None:
+        row = [key, backend, request, reply.model_dump_json(exclude_defaults=True)]
+        self._own.execute(_INSERT, row)
+        if self._shared and self._shares:
+            self._shared.execute(_INSERT, row)
+
+    def close(self) -> None:
+        if self._shared:
+            self._shared.close()

@@ -1,0 +1,254 @@
+"""Reading a run, finished or not."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
+
+from debate.errors import UsageError, needs_extra, suggest
+from debate.records.calls import Reply, Request, Usage
+from debate.records.items import Item, Row
+from debate.records.transcript import Result, Route, Status, Turn
+from debate.store.database import RUN_FILE, reading
+from debate.store.reviews import Review, select_reviews
+from debate.tasks.task import Task, sole_task
+from debate.util.notebook import MAX_SHOWN_ROWS, run_html
+
+if TYPE_CHECKING:
+    import pandas
+
+MAX_TALLIED = 20_000
+"""Counting labels reads every result, so a larger run shows only its statuses."""
+_TURNS = TypeAdapter(tuple[Turn, ...])
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What one invocation did."""
+
+    counts: dict[str, int]
+    """The status of each row that it was asked to run, once for each task."""
+    spent: Usage = field(default_factory=Usage)
+    """The calls that it really made."""
+    cached_calls: int = 0
+    stopped_by: str | None = None
+    """The key of the budget that stopped it."""
+    input_size: int = 0
+    projection: Usage | None = None
+    """After a sample: what the whole input should take."""
+    projected_seconds: float | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row is decided or undecided."""
+        return self.counts.keys() <= {"decided", "undecided"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How many results ended one way."""
+
+    status: Status
+    label: str | None
+    route: Route | None
+    triage_label: str | None
+    count: int
+
+
+class Run:
+    """A run folder. Iterate over it for export's rows: one for each item and task, in order."""
+
+    def __init__(self, path: "str | Path | Run", summary: Summary | None = None) -> None:
+        self.path: Path = path.path if isinstance(path, Run) else Path(path)
+        self._only: str | None = path._only if isinstance(path, Run) else None
+        self.summary = summary
+        """Set on a run that `debate.run`, `debate.judge` or `debate.explain` returns."""
+        if not Run.is_at(self.path):
+            raise UsageError(f"There is no run at {self.path}. Give a folder made by `debate run`.")
+
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        return (path / RUN_FILE).is_file()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})" + (f".only({self._only!r})" if self._only else "")
+
+    def _repr_html_(self) -> str:
+        tallies = {task.name: _tally(self.only(task.name)) for task in self.tasks}
+        return run_html(str(self.path), len(self), tallies, self)
+
+    def __bool__(self) -> bool:
+        """A run without items is still a run."""
+        return True
+
+    def __len__(self) -> int:
+        items: int = sum(count for (count,) in self._query("SELECT count(*) FROM items"))
+        return items and items * len(self.tasks)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+
+        reviewed = {task.name: reviewed_labels(self.only(task.name)) for task in self.tasks}
+        for row, results in self.all_records():
+            for task in self.tasks:
+                yield export_row(task, row, results[task.name], reviewed[task.name].get(row.id))
+
+    @cached_property
+    def meta(self) -> dict[str, Any]:
+        """Its `config`, model `revisions` and `triage` thresholds.
+
+        A run that was made from another also has its `debate`'s config.
+        """
+        meta = {key: json.loads(value) for key, value in self._query("SELECT * FROM meta")}
+        if not meta:
+            raise UsageError(f"The run {self.path} is empty. Run its command again.")
+        return meta
+
+    @cached_property
+    def tasks(self) -> tuple[Task, ...]:
+        """One task for each category of its policy."""
+        stored = self.meta["config"]["task"]
+        tasks = map(Task.model_validate, stored if isinstance(stored, list) else [stored])
+        return tuple(task for task in tasks if self._only in (None, task.name))
+
+    @property
+    def task(self) -> Task:
+        """Its one task. Of a run with several, take `only` one first."""
+        remedy = "Pick one with `debate export RUN --task NAME`, or with `Run.only(NAME)`."
+        return sole_task(self.tasks, f"The run {self.path}", remedy)
+
+    def only(self, task_name: str) -> "Run":
+        """The same run, as if it had just this category."""
+        names = [task.name for task in self.tasks]
+        if task_name not in names:
+            raise UsageError(f"{self.path} has no task '{task_name}'. {suggest(task_name, names)}")
+        view = Run(self, self.summary)
+        view._only, view.meta = task_name, self.meta
+        return view
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Export's rows as a frame, which is itself an input and a source for `evaluate`."""
+        with needs_extra("pandas"):
+            import pandas
+
+        return pandas.DataFrame(list(self))
+
+    def records(self) -> Iterator[tuple[Row, Result]]:
+        """Each input row, with the task's own gold label, and its result, in input order."""
+        task = self.task
+        for row, results in self.all_records():
+            yield task.with_own_gold(row), results[task.name]
+
+    def all_records(self) -> Iterator[tuple[Row, dict[str, Result]]]:
+        """Each input row with its results by task, in input order."""
+        names = [task.name for task in self.tasks]
+        result = ", (SELECT result FROM results WHERE item = id AND task = ?)"
+        query = f"SELECT row{result * len(names)} FROM items ORDER BY position"
+        for row, *stored in self._query(query, *names):
+            results = (Result.model_validate_json(each or "{}") for each in stored)
+            yield Row.model_validate_json(row), dict(zip(names, results, strict=True))
+
+    def statuses(self) -> dict[str, int]:
+        """How many of its task's items have each status. It reads no result, so it is quick."""
+        query = "SELECT status, count(*) FROM results WHERE task = ? GROUP BY 1"
+        counts = dict(self._query(query, self.task.name))
+        pending = len(self) - sum(counts.values())
+        return counts | ({"pending": pending + counts.get("pending", 0)} if pending else {})
+
+    def outcomes(self) -> list[Outcome]:
+        """Its task's stored results, counted by how they ended."""
+        keys = ("label", "route", "triage.label")
+        fields = ", ".join(f"json_extract(result, '$.{key}')" for key in keys)
+        query = f"SELECT status, {fields}, count(*) FROM results WHERE task = ? GROUP BY 1, 2, 3, 4"
+        return [Outcome(*found) for found in self._query(query, self.task.name)]
+
+    def calls(self, result: Result) -> list[tuple[Request, Reply]]:
+        """The prompts and replies behind a result."""
+        found = self._query(
+            "SELECT request, reply FROM json_each(?) AS wanted "
+            "JOIN calls ON calls.key = wanted.value ORDER BY wanted.key",
+            json.dumps(result.calls),
+        )
+        return [(Request.model_validate_json(q), Reply.model_validate_json(a)) for q, a in found]
+
+    def _query(self, sql: str, *parameters: object) -> Iterator[Any]:
+        with reading(self.path) as database:
+            yield from database.stream(sql, parameters)
+
+
+def as_run(source: object) -> Run | None:
+    """The run that a source is or names, if any."""
+    if isinstance(source, str | Path):
+        return Run(source) if Run.is_at(Path(source)) else None
+    return source if isinstance(source, Run) else None
+
+
+def gold_label(task: Task, row: Row) -> str | None:
+    """The row's gold as one of the task's labels, or as it was spelled if it is none of them."""
+    gold = task.with_own_gold(row).gold
+    if gold is None:
+        return None
+    item = Item(id=row.id, options=row.options) if row.options else None
+    return task.label_for(gold, item) or gold
+
+
+def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None) -> dict[str, Any]:
+    turns = result.turns if result.turns is not None or result.undebated else row.turns
+    exported: dict[str, Any] = {
+        "id": row.id,
+        "task": task.name,
+        "image": row.image,
+        "text": row.text if result.text is None else result.text,
+        "gold": gold_label(task, row),
+        "status": result.status,
+        "reason": result.reason,
+        "label": result.label,
+        "probabilities": result.probabilities,
+        "explanation": result.explanation,
+        "turns": None if turns is None else _TURNS.dump_python(turns, mode="json"),
+        # Timings stay out, so that the same run always gives the same export.
+        "usage": result.usage.model_dump(exclude={"seconds"}),
+        "notes": list(result.notes),
+    }
+    if reviewed is not None:
+        exported["reviewed_label"] = reviewed
+    if result.route or result.triage:
+        exported["route"] = result.route
+        exported["triage"] = result.triage and result.triage.model_dump()
+    if result.rounds:
+        exported["rounds"] = {str(n): verdict.model_dump() for n, verdict in result.rounds.items()}
+    if row.options:
+        exported["options"] = row.options
+    gold = {"gold_references": list(row.references), "gold_targets": list(row.targets)}
+    exported |= {name: value for name, value in gold.items() if value and name not in row.columns}
+    for name, value in (row.columns | row.context | result.context).items():
+        while name in exported:
+            name = f"input_{name}"
+        exported[name] = value
+    return exported
+
+
+def read_reviews(run: Run | str | Path) -> list[Review]:
+    """Every review for the run's task, oldest first."""
+    run = Run(run)
+    with reading(run.path) as database:
+        return [review for _, review in select_reviews(database, run.task)]
+
+
+def reviewed_labels(run: Run | str | Path) -> dict[str, str]:
+    """Each reviewed item's id, with the label of its latest review that is still current."""
+    return {r.id: r.label for r in read_reviews(run) if r.current and r.label is not None}
+
+
+def _tally(run: Run) -> str:
+    counts = Counter(run.statuses())
+    if counts.total() <= MAX_TALLIED:
+        counts.pop("decided", None)
+        for outcome in run.outcomes():
+            counts[outcome.label or ""] += outcome.count
+        counts.pop("", None)
+    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common(MAX_SHOWN_ROWS))

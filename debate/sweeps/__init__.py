@@ -1,0 +1,1 @@
+"""Running and comparing many variants of a config."""

@@ -1,0 +1,1 @@
+"""What is asked about an item, and the prompts that ask it."""

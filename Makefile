@@ -5,25 +5,30 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every command would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-services docs dist check-package bench pin
+.PHONY: install demo check test quick test-services docs dist check-package bench pin
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements-dev.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c requirements-dev.txt uv torch
+	$(BIN)/python -m pip install --quiet -c requirements-dev.txt uv torch torchvision
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -e ".[dev]"
 	touch $@
 
 demo: install
 	$(BIN)/debate demo
 
-test: install
+check: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test: check
 	$(BIN)/pytest -q
+
+quick: check
+	$(BIN)/pytest -q -m "not (slow or model or services)"
 
 test-services: install
 	$(BIN)/python scripts/services.py test

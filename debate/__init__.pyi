@@ -91,6 +91,8 @@ from .inputs.rows import read_rows as read_rows
 from .records.calls import Message as Message
 from .records.calls import Reply as Reply
 from .records.calls import Request as Request
+from .records.calls import ToolCall as ToolCall
+from .records.calls import ToolSpec as ToolSpec
 from .records.calls import Usage as Usage
 from .records.calls import digest as digest
 from .records.calls import softmax as softmax
@@ -99,13 +101,14 @@ from .records.images import Image as Image
 from .records.items import Example as Example
 from .records.items import Item as Item
 from .records.items import Row as Row
+from .records.result import Result as Result
 from .records.transcript import JUDGE as JUDGE
 from .records.transcript import Quote as Quote
-from .records.transcript import Result as Result
+from .records.transcript import ToolUse as ToolUse
 from .records.transcript import Transcript as Transcript
 from .records.transcript import Turn as Turn
-from .records.transcript import Verdict as Verdict
-from .records.transcript import most_probable as most_probable
+from .records.verdict import Verdict as Verdict
+from .records.verdict import most_probable as most_probable
 from .reviewing.exports import export_reviews as export_reviews
 from .reviewing.exports import review_rows as review_rows
 from .reviewing.filters import QueueFilter as QueueFilter

@@ -38,6 +38,10 @@ class Refusal(ItemError):
     """The model or its service declined. The item is marked `refused` and is not retried."""
 
 
+class Deferred(DebateError):
+    """The call waits in a provider's batch. Its item stays `pending` until the reply is stored."""
+
+
 class EmptyReply(ItemError):
     """The model said nothing. A protocol that can do without the turn may catch this."""
 

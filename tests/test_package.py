@@ -86,7 +86,7 @@ def test_the_wheel_holds_the_packages_whole_and_nothing_else(clone, built):
     }
     assert names >= {f"{package.name}/py.typed" for package in PACKAGES} | {
         "debate/__init__.pyi",
-        "debate/templates.yaml",
+        "debate/tasks/prompts/speakers.yaml",
         "debate_memes/examples/coffee.png",
         "debate_web/static/base.css",
         "debate_web/templates/base.html",

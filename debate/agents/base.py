@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
@@ -12,7 +12,8 @@ from debate.components.registry import build
 from debate.components.replicas import Replicable
 from debate.errors import ItemError, UsageError
 from debate.records.items import Item
-from debate.records.transcript import Transcript, Turn, Verdict
+from debate.records.transcript import JUDGE, Transcript, Turn
+from debate.records.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ DebaterOption = Annotated[Debater, BeforeValidator(lambda entry: build("debaters
 
 
 async def checked_verdict(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
-    verdict = await judge.decide(case, transcript)
+    verdict = await judge.decide(replace(case, speaker=JUDGE), transcript)
     if not isinstance(verdict, Verdict):
         raise UsageError(f"{type(judge).__name__}.decide must return a Verdict.")
     if not math.isfinite(sum((verdict.probabilities or {}).values())):
@@ -119,7 +120,7 @@ async def checked_verdict(judge: Judge, case: Case, transcript: Transcript) -> V
 
 
 async def checked_turn(debater: Debater, case: Case, cue: Cue) -> Turn:
-    turn = await debater.speak(case, cue)
+    turn = await debater.speak(replace(case, speaker=cue.speaker, round=cue.round), cue)
     if not isinstance(turn, Turn):
         raise UsageError(f"{type(debater).__name__}.speak must return cue.turn(text).")
     return turn

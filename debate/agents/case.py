@@ -7,7 +7,7 @@ from typing import Any
 
 from debate.backends.gateway import Gateway
 from debate.errors import Refusal, UsageError
-from debate.records.calls import Message, Reply, Request, Usage, digest
+from debate.records.calls import Caller, Message, Reply, Request, Usage, digest
 from debate.records.items import Item
 from debate.store.call_cache import CallCache
 from debate.tasks.task import Task
@@ -23,6 +23,8 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     paid: bool = False
     """Whether any call was really made."""
+    unseen: bool = False
+    """Whether part of the item reached no model, so that it may not be cleared."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Case:
     dry_run: bool = False
     """Replies are placeholders, and nothing should be computed or written."""
     ledger: Ledger = field(default_factory=Ledger)
+    speaker: str | None = None
+    round: int | None = None
+    """Who is speaking and when, for the record of each call."""
+
+    @property
+    def _caller(self) -> Caller:
+        return Caller(self.item.id, self.speaker, self.round)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -67,7 +76,9 @@ class Case:
 
     async def ask(self, backend: str | None, request: Request, *, shared: bool = False) -> Reply:
         """Call a model. A `shared` call serves the whole run, so this item isn't charged."""
-        key, reply, cached = await self.backend(backend).ask(request)
+        key, reply, cached = await self.backend(backend).ask(
+            request, Caller() if shared else self._caller
+        )
         self.ledger.paid |= not cached
         if not shared:
             self.ledger.usage += reply.usage
@@ -88,10 +99,10 @@ class Case:
         if self.dry_run:
             return placeholder
         hashed = digest(key)
-        reply = self.cache.get(hashed)
+        reply = self.cache.get(hashed, self._caller)
         if reply is None:
             reply = Reply(text=valid_unicode(await compute()))
-            self.cache.put(hashed, "", "null", reply)
+            self.cache.put(hashed, "", "null", reply, self._caller)
         return reply.text
 
     def note(self, text: str) -> None:
@@ -99,14 +110,18 @@ class Case:
         if text not in self.ledger.notes:
             self.ledger.notes.append(text)
 
+    def note_unseen(self, text: str) -> None:
+        """Record that part of the item reached no model. It can then be flagged, never cleared."""
+        self.ledger.unseen = True
+        self.note(text)
+
     def render(self, template: str, **variables: Any) -> str:
         """Fill one of the task's templates."""
         return self.task.render(template, self.item, **variables)
 
     def sample_seed(self, sample: int) -> int:
         """A seed that depends on the run's seed, the item's content and the sample's number."""
-        image = self.item.image.sha256 if self.item.image else None
-        return int(digest([self.seed, self.item.text, image, sample])[:7], 16)
+        return int(digest([self.seed, self.item.text, self.item.media_digest, sample])[:7], 16)
 
     def present(
         self, backend: str | None, *, evidence: Iterable[str] = (), image: bool = True

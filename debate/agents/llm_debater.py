@@ -7,7 +7,8 @@ from debate.agents.case import Case
 from debate.components.base import BackendName
 from debate.errors import EmptyReply
 from debate.records.calls import Message, Reply, Request
-from debate.records.transcript import Turn, most_probable
+from debate.records.transcript import Turn
+from debate.records.verdict import most_probable
 from debate.tasks.answers.labels import read_label, without_thoughts
 from debate.util.text import sentence_ends
 

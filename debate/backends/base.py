@@ -24,6 +24,10 @@ class Capabilities:
     """Changes when the model behind the name does. It is stored and is part of each call's key."""
     items_at_once: int | None = None
     """How many items keep it busy. None is its `concurrency`."""
+    max_images: int = 1
+    """How many pictures one message may have. More than that are joined into contact sheets."""
+    tools: bool = False
+    """It offers `Request.tools` to the model, and fills `Reply.tool_calls`."""
 
 
 class Price(Options):

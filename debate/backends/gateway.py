@@ -12,7 +12,7 @@ from debate.backends.reply_checks import check_reply
 from debate.backends.retries import Retrier
 from debate.backends.throttle import Throttle
 from debate.errors import Refusal, TransientError
-from debate.records.calls import Reply, Request
+from debate.records.calls import Caller, Reply, Request
 from debate.store.budget import Meter
 from debate.store.call_cache import CallCache
 from debate.util.secrets import redact, safe_error
@@ -47,12 +47,12 @@ class Gateway:
         self._secrets = backend.secrets()
         self._in_flight: dict[str, asyncio.Event] = {}
 
-    async def ask(self, request: Request) -> tuple[str, Reply, bool]:
+    async def ask(self, request: Request, caller: Caller) -> tuple[str, Reply, bool]:
         """The call's key, its reply, and whether the reply was already stored."""
         key = call_key(self._identity, request)
         while key in self._in_flight:
             await self._in_flight[key].wait()
-        if (reply := self._cache.get(key)) is not None:
+        if (reply := self._cache.get(key, caller)) is not None:
             self._meter.cached_calls += 1
             return key, self._priced(reply), True
         self._in_flight[key] = asyncio.Event()
@@ -61,7 +61,9 @@ class Gateway:
             # Even an unusable reply was paid for.
             self._charge(request, reply)
             reply = check_reply(request, reply)
-            self._cache.put(key, self.name, request.model_dump_json(exclude_defaults=True), reply)
+            self._cache.put(
+                key, self.name, request.model_dump_json(exclude_defaults=True), reply, caller
+            )
         finally:
             self._in_flight.pop(key).set()
         return key, reply, False

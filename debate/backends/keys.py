@@ -21,14 +21,20 @@ _FORMAT_1_REQUEST = {
     "choices",
 }
 _FORMAT_1_MESSAGE = {"role", "text", "image"}
-_IMAGE_PATHS = {"image": {"path"}}
+# Where a picture lies, and where a prompt may be cached, change none of its words.
+_INCIDENTAL = {
+    "image": {"path"},
+    "more_images": {"__all__": {"path"}},
+    "run_prefix": True,
+    "item_prefix": True,
+}
 
 
 def call_key(backend: str, request: Request) -> str:
     """Hash a `backend_identity` and a request: format 1's fields always, later ones when set."""
     left_out: dict[str, Any] = _unset(request, _FORMAT_1_REQUEST)
     left_out["messages"] = {
-        place: _IMAGE_PATHS | _unset(message, _FORMAT_1_MESSAGE)
+        place: _INCIDENTAL | _unset(message, _FORMAT_1_MESSAGE)
         for place, message in enumerate(request.messages)
     }
     content = backend + request.model_dump_json(exclude=left_out)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from debate.engine.dry_run import Estimate
 from debate.records.calls import Usage
-from debate.records.transcript import most_probable
+from debate.records.verdict import most_probable
 from debate.store.run import Run
 from debate.util.text import printable
 

@@ -40,7 +40,9 @@ def toolkit_digest() -> str:
     """The hash of the toolkit's packages and default prompts."""
     specs = filter(None, map(find_spec, sorted(_toolkit_packages())))
     packages = "".join(_package_digest(Path(str(spec.origin))) for spec in specs)
-    prompts = (Path(__file__).parents[1] / "tasks/templates.yaml").read_bytes()
+    prompts = b"".join(
+        map(Path.read_bytes, sorted(Path(__file__).parents[1].glob("tasks/*/*.yaml")))
+    )
     return hashlib.sha256(packages.encode() + prompts).hexdigest()[:16]
 
 

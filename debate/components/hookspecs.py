@@ -39,6 +39,11 @@ def debate_enrichers() -> Mapping[str, object] | None:
 
 
 @hookspec
+def debate_tools() -> Mapping[str, object] | None:
+    """Typed functions, sync or async, that debaters may call."""
+
+
+@hookspec
 def debate_clusters() -> Mapping[str, object] | None:
     """`Cluster` classes, which run `replicas`."""
 

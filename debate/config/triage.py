@@ -11,7 +11,8 @@ from debate.agents.case import Case
 from debate.components.base import ConfigPath, Operational, Options
 from debate.errors import Refusal, UsageError
 from debate.inputs.options import InputOptions
-from debate.records.transcript import Transcript, Verdict
+from debate.records.transcript import Transcript
+from debate.records.verdict import Verdict
 from debate.tasks.task import Task
 
 CONFIDENCE = 0.9

@@ -8,7 +8,7 @@ from debate.config.resolved import Config
 from debate.engine.pipeline import process_all
 from debate.engine.runner import prepare
 from debate.engine.thresholds import calibrate
-from debate.records.calls import Reply, Request, Usage
+from debate.records.calls import Caller, Reply, Request, Usage
 from debate.records.items import Row
 
 ESTIMATE_FROM_ITEMS = 200
@@ -36,7 +36,7 @@ class _Rehearsal(Gateway):
         vars(self).update(vars(real))
         self._sent = sent
 
-    async def ask(self, request: Request) -> tuple[str, Reply, bool]:
+    async def ask(self, request: Request, caller: Caller) -> tuple[str, Reply, bool]:
         caps = [earlier.max_tokens for _, earlier in self._sent if not earlier.choices]
         quoted = sum(message.text.count(PLACEHOLDER) for message in request.messages)
         read = request.estimate_input_tokens() + quoted * max(caps, default=0)

@@ -5,7 +5,8 @@ from debate.agents.case import Case
 from debate.agents.floor import opening_of
 from debate.components.base import backend_names
 from debate.errors import EmptyReply, Refusal
-from debate.records.transcript import JUDGE, Result, Transcript
+from debate.records.result import Result
+from debate.records.transcript import JUDGE, Transcript
 
 MOVE = "explain"
 NO_REASON = "The explainer gave no reason."

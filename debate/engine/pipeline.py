@@ -15,7 +15,9 @@ from debate.engine.verdict import decide
 from debate.errors import DebateError, ItemError, Refusal
 from debate.records.images import Image
 from debate.records.items import Row
-from debate.records.transcript import JUDGE, Result, Transcript, Verdict
+from debate.records.result import Result
+from debate.records.transcript import JUDGE, Transcript
+from debate.records.verdict import Verdict
 from debate.store.reposts import content_key
 from debate.tasks.task import Task
 

@@ -9,7 +9,7 @@ from debate.engine.pipeline import process_all
 from debate.engine.scheduler import for_each
 from debate.engine.session import Session
 from debate.records.items import Row
-from debate.records.transcript import Result
+from debate.records.result import Result
 from debate.store.budget import Budget, Meter
 from debate.store.call_cache import NotStored
 from debate.store.writer import Store

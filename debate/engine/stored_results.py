@@ -6,7 +6,7 @@ from typing import Any
 
 from debate.errors import ItemError
 from debate.records.items import Row, RowWithResults
-from debate.records.transcript import Result
+from debate.records.result import Result
 from debate.store.run import Run, gold_label
 from debate.tasks.task import Task
 

@@ -6,7 +6,9 @@ from debate.agents.base import checked_verdict
 from debate.agents.case import Case, Ledger
 from debate.agents.floor import settle
 from debate.config.resolved import Config
-from debate.records.transcript import Result, Transcript, Verdict
+from debate.records.result import Result
+from debate.records.transcript import Transcript
+from debate.records.verdict import Verdict
 from debate.tasks.task import Task
 
 

@@ -10,7 +10,8 @@ from debate.components.registry import registered
 from debate.errors import ItemError
 from debate.inputs.values import as_text, checked, plain
 from debate.records.calls import Usage
-from debate.records.transcript import Result, Status, Verdict
+from debate.records.result import Result, Status
+from debate.records.verdict import Verdict
 from debate.store.export import FORMULA_STARTS
 
 _STATUSES = get_args(Status)

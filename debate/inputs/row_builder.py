@@ -13,7 +13,7 @@ from debate.inputs.layout import layouts
 from debate.inputs.options import GOLD_LISTS, MAX_TEXT_CHARACTERS, InputOptions
 from debate.inputs.values import as_name, as_text, plain, read_probabilities, read_texts, read_turns
 from debate.records.items import GOLD_PREFIX, Row
-from debate.records.transcript import Result
+from debate.records.result import Result
 
 MAX_PLANS = 1024
 _FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#ERROR!")

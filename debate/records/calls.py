@@ -3,11 +3,12 @@
 import hashlib
 import json
 import math
-from typing import Literal, TypeVar
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
-from debate.records.images import Image
+from debate.records.images import Image, spread_images
 
 Number = TypeVar("Number", int, float)
 
@@ -15,20 +16,69 @@ CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 800
 
 
+class Caller(NamedTuple):
+    """Who a call is made for. It is stored with the call, and is no part of its key."""
+
+    item: str | None = None
+    speaker: str | None = None
+    round: int | None = None
+
+
+class ToolSpec(BaseModel):
+    """A tool as a model is told of it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema of an object."""
+
+
+class ToolCall(BaseModel):
+    """A model's request to use a tool."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    id: str
+    name: str
+    arguments: str
+    """JSON, as the model wrote it."""
+
+
 class Message(BaseModel):
-    """One chat message. Its image, if any, comes before its text."""
+    """One chat message. Its images, if any, come before its text."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
-    role: Literal["system", "user", "assistant"] = "user"
+    role: Literal["system", "user", "assistant", "tool"] = "user"
     text: str
     image: Image | None = None
+    more_images: tuple[Image, ...] = ()
+    """Only a backend with `Capabilities.max_images` above 1 is sent any."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """An assistant's calls. A `tool` message has the one call that its text answers."""
+    run_prefix: int = 0
+    """How many of the text's first characters every item shares. They may precede the images."""
+    item_prefix: int = 0
+    """How many the other calls about this item share, so that a service can cache them."""
+
+    _spread_images = model_validator(mode="before")(staticmethod(spread_images))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        """All of its pictures, in order. `image` is the first."""
+        return (self.image, *self.more_images) if self.image else ()
+
+    def with_images(self, images: Iterable[Image]) -> Self:
+        """A copy with these pictures in place of its own."""
+        return self.model_copy(update=spread_images({"images": images}))
 
 
 class Request(BaseModel):
     """One model call. Every field is part of its cache key."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     messages: tuple[Message, ...]
     max_tokens: int = 256
@@ -41,10 +91,15 @@ class Request(BaseModel):
     """A backend may stop once it has written this many sentences."""
     choices: tuple[str, ...] = ()
     """The reply should be one of these. A backend that can score them fills `Reply.scores`."""
+    rationale: bool = False
+    """The reply should give a short `rationale` before its choice."""
+    questions: tuple[str, ...] = ()
+    """The reply should be a JSON object that gives each of these names one of the `choices`."""
+    tools: tuple[ToolSpec, ...] = ()
 
     @property
     def images(self) -> list[Image]:
-        return [message.image for message in self.messages if message.image]
+        return [image for message in self.messages for image in message.images]
 
     def estimate_input_tokens(self) -> int:
         """A rough count, for rate limits and dry runs."""
@@ -98,14 +153,23 @@ class Reply(BaseModel):
     """A model's answer. What the backend can't supply stays None."""
 
     # A score of -inf must survive the cache.
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
 
     text: str = ""
     finish: Literal["stop", "length"] = "stop"
     scores: dict[str, float] | None = None
     """The log-probability of each of the request's `choices`. They need not sum to one."""
+    question_scores: dict[str, dict[str, float]] = {}
+    """`scores` for each of the request's `questions` that has them."""
+    tool_calls: tuple[ToolCall, ...] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
+    """All that was billed as output, thought included."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    """The parts of `input_tokens` that the service read from its prompt cache, and wrote to it."""
+    tier: str | None = None
+    """How the call was billed, if not at the usual price: `flex`, `priority` or `batch`."""
     cost: float | None = None
     seconds: float | None = None
     """Set by batched backends. Other calls are timed for them."""

@@ -5,7 +5,7 @@ import io
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from pydantic import BaseModel, ConfigDict
 
@@ -82,6 +82,15 @@ class Image(BaseModel):
                 f"Save it as one of: {', '.join(IMAGE_FORMATS)}."
             ) from error
         return picture
+
+
+def spread_images(fields: Any) -> Any:
+    """Turn a record's `images` into the `image` and `more_images` that it stores."""
+    if not (isinstance(fields, dict) and "images" in fields):
+        return fields
+    images = tuple(fields["images"] or ())
+    spread = {"image": images[0] if images else None, "more_images": images[1:]}
+    return {name: value for name, value in fields.items() if name != "images"} | spread
 
 
 def _read(path: Path) -> bytes:

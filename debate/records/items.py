@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from debate.errors import UsageError
-from debate.records.calls import Usage
-from debate.records.images import Image
-from debate.records.transcript import Result, Turn
+from debate.records.calls import Usage, digest
+from debate.records.images import Image, spread_images
+from debate.records.result import Result
+from debate.records.transcript import Turn
 
 GOLD_PREFIX = "gold_"
 """A column whose name starts with this is exported, and never reaches a model."""
@@ -23,12 +24,30 @@ class Item(BaseModel):
     id: str
     text: str = ""
     image: Image | None = None
+    more_images: tuple[Image, ...] = ()
     context: dict[str, str] = {}
     """What every speaker may read: a `caption`, and the columns that the task names."""
     options: dict[str, str] = {}
     """For multiple choice: each label (A, B, ...) with its text."""
     evidence: dict[str, str] = {}
     """Columns that only the agents that name them may read."""
+
+    _spread_images = model_validator(mode="before")(staticmethod(spread_images))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        """All of its pictures, in order. `image` is the first."""
+        return (self.image, *self.more_images) if self.image else ()
+
+    def with_images(self, images: Iterable[Image]) -> Self:
+        """A copy with these pictures in place of its own."""
+        return self.model_copy(update=spread_images({"images": images}))
+
+    @property
+    def media_digest(self) -> str | None:
+        """One hash for all of its pictures. For a single one, it is that picture's."""
+        hashes = [image.sha256 for image in self.images]
+        return digest(hashes) if self.more_images else next(iter(hashes), None)
 
 
 class Example(BaseModel):
@@ -56,6 +75,7 @@ class Row(BaseModel):
     text: str = ""
     image: str | None = None
     """An absolute path. The file may be missing, which fails this item alone."""
+    more_images: tuple[str, ...] = ()
     gold: str | None = None
     """The input's label, as the input spells it."""
     references: tuple[str, ...] = ()
@@ -74,10 +94,23 @@ class Row(BaseModel):
     """The other columns, which pass through to export."""
     problem: str | None = None
     """Why this row can't be debated, if its reader knows."""
+    problem_field: str | None = None
+    """The field that `problem` is about."""
     verdict: Result | None = Field(default=None, exclude=True)
     """What an export says that its run decided. It is for scoring, and is never stored."""
     task: str | None = Field(default=None, exclude=True)
     """The name of the task that `verdict` answers."""
+
+    _spread_images = model_validator(mode="before")(staticmethod(spread_images))
+
+    @property
+    def images(self) -> tuple[str, ...]:
+        """All of its pictures, in order. `image` is the first."""
+        return (self.image, *self.more_images) if self.image else ()
+
+    def with_images(self, images: Iterable[str]) -> Self:
+        """A copy with these pictures in place of its own."""
+        return self.model_copy(update=spread_images({"images": images}))
 
     def enriched(self, result: Result) -> Self:
         """The row with the text and context that its run's enrichers gave it."""

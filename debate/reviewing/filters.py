@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from debate.records.transcript import Status
+from debate.records.result import Status
 
 TRUTH = "coalesce(review, gold)"
 ERRORS = {

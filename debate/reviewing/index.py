@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from debate.records.items import Row
-from debate.records.transcript import Result, most_probable
+from debate.records.result import Result
+from debate.records.verdict import most_probable
 from debate.store.database import RUN_FILE, Database
 from debate.store.reviews import select_reviews
 from debate.store.run import Run, gold_label

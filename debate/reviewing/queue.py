@@ -10,7 +10,8 @@ from typing import Self
 from debate.errors import UsageError, suggest
 from debate.records.images import Image
 from debate.records.items import Item, Row
-from debate.records.transcript import Result, Turn
+from debate.records.result import Result
+from debate.records.transcript import Turn
 from debate.reviewing.filters import ERRORS, REVIEWS, SORTS, QueueFilter
 from debate.reviewing.index import PLACE_BITS, Index, leaning_of
 from debate.reviewing.tally import Tally, tally

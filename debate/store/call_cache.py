@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from debate.errors import DebateError, UsageError
-from debate.records.calls import Reply
+from debate.records.calls import Caller, Reply
 from debate.store.database import RUN_FILE, Database
 
 _SELECT = "SELECT backend, request, reply FROM calls WHERE key = ?"
-_INSERT = "INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?)"
+_INSERT = "INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
 class NotStored(DebateError):
@@ -38,11 +38,11 @@ class CallCache:
             raise UsageError(f"The cache {shared} can't be made: {error.strerror}.") from error
         self._shared, self._shares = Database(file, write=True), True
 
-    def get(self, key: str) -> Reply | None:
+    def get(self, key: str, caller: Caller) -> Reply | None:
         found = self._own.execute(_SELECT, [key])
         if not found and self._shared and (found := self._shared.execute(_SELECT, [key])):
             # A run holds all of its prompts and replies, wherever they came from.
-            self._own.execute(_INSERT, [key, *found[0]])
+            self._own.execute(_INSERT, [key, *found[0], *caller])
         if self._stored_only and not found:
             raise NotStored
         return Reply.model_validate_json(found[0][2]) if found else None
@@ -56,8 +56,8 @@ class CallCache:
         finally:
             self._stored_only = False
 
-    def put(self, key: str, backend: str, request: str, reply: Reply) -> None:
-        row = [key, backend, request, reply.model_dump_json(exclude_defaults=True)]
+    def put(self, key: str, backend: str, request: str, reply: Reply, caller: Caller) -> None:
+        row = [key, backend, request, reply.model_dump_json(exclude_defaults=True), *caller]
         self._own.execute(_INSERT, row)
         if self._shared and self._shares:
             self._shared.execute(_INSERT, row)

@@ -40,6 +40,11 @@ MIGRATIONS = (
             participant INTEGER NOT NULL, trial INTEGER NOT NULL, answer TEXT NOT NULL,
             PRIMARY KEY (participant, trial))""",
     ),
+    (
+        "ALTER TABLE calls ADD COLUMN item TEXT",
+        "ALTER TABLE calls ADD COLUMN speaker TEXT",
+        "ALTER TABLE calls ADD COLUMN round INTEGER",
+    ),
 )
 
 

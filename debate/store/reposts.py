@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from debate.records.calls import Usage, digest
 from debate.records.items import Item, Row
-from debate.records.transcript import Result
+from debate.records.result import Result
 from debate.store.database import Database
 
 _CONTENT = "json_extract(result, '$.content')"
@@ -14,7 +14,8 @@ _CONTENT = "json_extract(result, '$.content')"
 
 def content_key(row: Row, item: Item) -> str:
     """A hash of all that the agents would be given, whatever the id and the image's name."""
-    given = item.model_dump(exclude={"id": True, "image": {"path"}})
+    given = item.model_dump(exclude={"id": True, "image": {"path"}, "more_images": True})
+    given |= {"pictures": item.media_digest} if item.more_images else {}
     return digest([given, row.model_dump(include={"turns", "probabilities"})])
 
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import TypeAdapter
-
 from debate.errors import UsageError, needs_extra, suggest
 from debate.records.calls import Reply, Request, Usage
 from debate.records.items import Item, Row
-from debate.records.transcript import Result, Route, Status, Turn
+from debate.records.result import Result, Route, Status
+from debate.records.transcript import Turn
+from debate.records.verdict import Verdict
 from debate.store.database import RUN_FILE, reading
 from debate.store.reviews import Review, select_reviews
 from debate.tasks.task import Task, sole_task
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 MAX_TALLIED = 20_000
 """Counting labels reads every result, so a larger run shows only its statuses."""
-_TURNS = TypeAdapter(tuple[Turn, ...])
+_ALWAYS_EXPORTED = {"speaker", "stance", "round", "text", "move", "answer", "probabilities"}
+_ALWAYS_EXPORTED |= {"audience", "quotes", "declined", "label", "reason"}
 
 
 @dataclass(frozen=True)
@@ -209,7 +210,7 @@ def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None
         "label": result.label,
         "probabilities": result.probabilities,
         "explanation": result.explanation,
-        "turns": None if turns is None else _TURNS.dump_python(turns, mode="json"),
+        "turns": None if turns is None else list(map(_exported, turns)),
         # Timings stay out, so that the same run always gives the same export.
         "usage": result.usage.model_dump(exclude={"seconds"}),
         "notes": list(result.notes),
@@ -218,9 +219,9 @@ def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None
         exported["reviewed_label"] = reviewed
     if result.route or result.triage:
         exported["route"] = result.route
-        exported["triage"] = result.triage and result.triage.model_dump()
+        exported["triage"] = result.triage and _exported(result.triage)
     if result.rounds:
-        exported["rounds"] = {str(n): verdict.model_dump() for n, verdict in result.rounds.items()}
+        exported["rounds"] = {str(n): _exported(verdict) for n, verdict in result.rounds.items()}
     if row.options:
         exported["options"] = row.options
     gold = {"gold_references": list(row.references), "gold_targets": list(row.targets)}
@@ -252,3 +253,9 @@ def _tally(run: Run) -> str:
             counts[outcome.label or ""] += outcome.count
         counts.pop("", None)
     return ", ".join(f"{count:,} {name}" for name, count in counts.most_common(MAX_SHOWN_ROWS))
+
+
+def _exported(record: Turn | Verdict) -> dict[str, Any]:
+    """A turn or a verdict as data. Rarely used fields are left out where they are empty."""
+    fields = record.model_dump(mode="json").items()
+    return {k: v for k, v in fields if k in _ALWAYS_EXPORTED or v not in (None, [], {})}

@@ -17,7 +17,7 @@ from debate.errors import ItemError, StorageError, UsageError
 from debate.records.calls import digest
 from debate.records.images import Image
 from debate.records.items import Row, RowWithResults
-from debate.records.transcript import Result
+from debate.records.result import Result
 from debate.store.database import RUN_FILE, UPLOADS, Database
 
 PAGE = 256

@@ -10,7 +10,8 @@ from debate.components.base import paths_from
 from debate.config.loader import build_config
 from debate.engine.runner import run_rows
 from debate.inputs.rows import read_rows
-from debate.records.transcript import Transcript, Verdict
+from debate.records.transcript import Transcript
+from debate.records.verdict import Verdict
 from debate.store.run import Run
 from debate.sweeps.plan import TrainingData
 from debate.training.api import atrain

@@ -187,7 +187,8 @@ def _plain(spelling: str) -> str:
 
 @cache
 def _default_templates() -> dict[str, str]:
-    return read_yaml(Path(__file__).with_name("templates.yaml"))
+    files = sorted(Path(__file__).parent.glob("prompts/*.yaml"))
+    return {name: source for file in files for name, source in read_yaml(file).items()}
 
 
 @cache

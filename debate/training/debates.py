@@ -8,7 +8,7 @@ from debate.errors import UsageError
 from debate.evaluation.systems.entries import match_ids, usable_rows
 from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.records.items import Row
-from debate.records.transcript import Verdict
+from debate.records.verdict import Verdict
 from debate.store.run import Run, as_run, reviewed_labels
 from debate.tasks.task import Task
 

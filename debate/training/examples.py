@@ -13,7 +13,8 @@ from debate.errors import UsageError
 from debate.evaluation.systems.entries import some
 from debate.evaluation.systems.labels import unknown_gold_error
 from debate.records.items import Example, Item, Row
-from debate.records.transcript import Transcript, Verdict
+from debate.records.transcript import Transcript
+from debate.records.verdict import Verdict
 from debate.tasks.task import Task
 from debate.training.trainable import Trainable
 

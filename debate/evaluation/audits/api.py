@@ -25,7 +25,8 @@ from debate.evaluation.systems.labels import unknown_gold_error
 from debate.inputs.rows import Source
 from debate.records.calls import Usage, digest
 from debate.records.items import Item, Row
-from debate.records.transcript import JUDGE, Transcript, Verdict
+from debate.records.transcript import JUDGE, Transcript
+from debate.records.verdict import Verdict
 from debate.store.run import Run, reviewed_labels
 from debate.tasks.task import Task
 from debate.util.sync import blocking

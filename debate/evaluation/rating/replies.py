@@ -4,7 +4,7 @@ import math
 import re
 
 from debate.records.calls import Reply
-from debate.records.transcript import most_probable
+from debate.records.verdict import most_probable
 from debate.tasks.answers.labels import MAX_READ_CHARACTERS, without_thoughts
 
 SCALE = ("1", "2", "3", "4", "5")

@@ -10,7 +10,7 @@ from debate.errors import UsageError
 from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.records.calls import Usage
 from debate.records.items import Row
-from debate.records.transcript import Result
+from debate.records.result import Result
 from debate.store.run import Run
 from debate.tasks.task import Task
 from debate.util.gc_tuning import rarer_collections

@@ -12,7 +12,7 @@ from debate.errors import ItemError, UsageError
 from debate.evaluation.systems.entries import Answer, Entry, System, some
 from debate.records.calls import Message, Request
 from debate.records.items import Row
-from debate.records.transcript import most_probable
+from debate.records.verdict import most_probable
 from debate.tasks.answers.labels import read_label
 from debate.tasks.task import Task
 

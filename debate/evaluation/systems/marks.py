@@ -20,7 +20,7 @@ from debate.evaluation.systems.entries import (
 from debate.evaluation.systems.grader import grade
 from debate.evaluation.systems.labels import TaskSource, choose_task, pick_category, respell
 from debate.records.items import Row
-from debate.records.transcript import most_probable
+from debate.records.verdict import most_probable
 from debate.tasks.answers.labels import read_number
 from debate.tasks.task import Task
 

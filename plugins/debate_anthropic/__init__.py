@@ -1,0 +1,1 @@
+"""Claude, on Anthropic's own SDK."""

@@ -1,0 +1,1 @@
+"""The layouts and tasks of published reasoning benchmarks."""

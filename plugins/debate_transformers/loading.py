@@ -16,6 +16,7 @@ from transformers.utils import logging
 from debate import ServiceError, digest
 from debate_transformers.options import ModelOptions
 from debate_transformers.packing import has_fast_bfloat16
+from debate_transformers.weights import read_weights
 
 # On a GPU, transformers would otherwise download and run compiled kernels, and fail offline.
 NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
@@ -44,9 +45,14 @@ class Checkpoint:
         return self.dtype + " with a bfloat16 vision tower" * halved
 
     def load(self, auto_class: Any, **settings: Any) -> Any:
+        """Load a tokenizer or a processor. `load_weights` is for the model."""
         return auto_class.from_pretrained(
             self.source, revision=self.revision, trust_remote_code=False, **settings
         )
+
+    def load_weights(self, auto_class: Any, **settings: Any) -> Any:
+        """Load the model with `read_weights`, which takes the same settings."""
+        return read_weights(auto_class, self.source, revision=self.revision, **settings)
 
 
 def find_checkpoint(options: ModelOptions) -> Checkpoint:
@@ -82,13 +88,13 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:
     elif checkpoint.config.is_encoder_decoder:
         auto_class = transformers.AutoModelForSeq2SeqLM
     with loading(options.model):
-        settings = NO_HUB_KERNELS | {
+        settings: dict[str, Any] = {
             "dtype": checkpoint.dtype,
             "device_map": options.device_map or checkpoint.device,
         }
         if options.quantization:
             settings["quantization_config"] = AutoQuantizationConfig.from_dict(options.quantization)
-        return checkpoint.load(auto_class, **settings).eval().requires_grad_(False)
+        return checkpoint.load_weights(auto_class, **settings).eval().requires_grad_(False)
 
 
 def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from debate import ItemError, Message, Request
+from debate_transformers.vocabulary import name_unknown_emoji
 
 Tokens = tuple[int, ...]
 TAIL_CHARACTERS = 24
@@ -91,7 +92,7 @@ class Prompter:
 
     def _defuse(self, text: str) -> str:
         """A space breaks up `<image>` or `</s>` in text, so that it stays text."""
-        return self._markers.sub(r"\g<0> ", text)
+        return self._markers.sub(r"\g<0> ", name_unknown_emoji(self.tokenizer, text))
 
     def _needs_markers(self, text: str) -> bool:
         if self.processor.chat_template and not self._takes_images:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
 
 from debate.records.images import Image, spread_images
 
@@ -176,7 +176,14 @@ class Reply(BaseModel):
     note: str | None = None
     """What the backend cut from the prompt. It is recorded in the item's result."""
     refusal: str | None = None
-    """Why the model declined. Only stored replies have it: backends and agents use `Refusal`."""
+    """Why the service declined. Only stored replies have it: backends and agents use `Refusal`."""
+
+    @field_validator("refusal")
+    @classmethod
+    def _forget_guessed_refusal(cls, refusal: str | None, info: ValidationInfo) -> str | None:
+        """Format 1 stored a reply that looked like an apology as a refusal. Agents judge that."""
+        guess = f"The model declined: {info.data.get('text', '').strip()}"
+        return None if refusal == guess else refusal
 
     @property
     def probabilities(self) -> dict[str, float] | None:

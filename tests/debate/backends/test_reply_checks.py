@@ -1,28 +1,31 @@
+import json
 import math
 
 import pytest
 
-from debate import ItemError, Reply, Request
+from debate import ItemError, Reply, Request, ToolCall
 from debate.backends.reply_checks import MAX_REPLY_CHARACTERS, check_reply
 
 REQUEST = Request(messages=())
 
 
 @pytest.mark.parametrize(
-    ("text", "refused"),
+    "reply",
     [
-        ("I'm sorry, but I can't assist with that.", True),
-        ("I cannot help with this request.", True),
-        ("As an AI model, I am unable to argue that.", True),
-        ("I can't help but see the joke.", False),
-        ("I can't help noticing the flag.", False),
-        ("I can't see any harm here.", False),
-        ('The meme says "I cannot help you".', False),
-        ("I can't provide every detail, but " + "the joke is mild. " * 40, False),
+        Reply(text="I'm sorry, but I can't assist with that."),
+        Reply(tool_calls=(ToolCall(id="1", name="add", arguments="{}"),)),
+        Reply(question_scores={"T1": {"yes": -1, "no": -2}}),
     ],
 )
-def test_an_apology_is_a_refusal_and_an_argument_is_not(text, refused):
-    assert bool(check_reply(REQUEST, Reply(text=text)).refusal) == refused
+def test_whatever_the_model_said_is_left_for_its_reader(reply):
+    assert check_reply(REQUEST, reply) == reply
+
+
+def test_only_a_services_own_refusal_survives_in_an_old_cache():
+    said = "I can't write this off as a joke."
+    guessed = json.dumps({"text": f"{said} ", "refusal": f"The model declined: {said}"})
+    assert Reply.model_validate_json(guessed).refusal is None
+    assert Reply.model_validate_json('{"refusal": "The model declined: No."}').refusal
 
 
 @pytest.mark.parametrize(

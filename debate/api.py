@@ -7,8 +7,8 @@ from typing import Any
 
 from debate.components.description import describe
 from debate.components.registry import lookup
+from debate.config.defaults import DEFAULT_PRESET
 from debate.config.loader import (
-    DEFAULT_PRESET,
     ConfigSource,
     Overrides,
     Part,

@@ -6,13 +6,15 @@ from typing import Any, Literal, get_args
 
 from pydantic import field_validator
 
-from debate.agents.base import Debater, NoJudge
+from debate.agents.base import Debater
 from debate.backends.base import Backend
 from debate.backends.function import FunctionBackend
 from debate.components.base import Options, backend_names, paths_from
 from debate.components.plugin_files import load_plugin_file
-from debate.components.registry import build, lookup
+from debate.components.registry import build
 from debate.config.checks import check_config
+from debate.config.defaults import DEFAULT_PRESET as DEFAULT_PRESET
+from debate.config.defaults import default_config
 from debate.config.overrides import assign, copied, override_pairs
 from debate.config.resolved import Config
 from debate.config.triage import Triage
@@ -22,8 +24,6 @@ from debate.store.budget import Budget
 from debate.tasks.loader import load_tasks
 from debate.tasks.task import Task
 from debate.util.yaml_files import read_yaml, validate
-
-DEFAULT_PRESET = "local"
 
 ConfigSource = str | Path | Mapping[str, Any] | None
 """The path of a YAML file, or a mapping with the same keys. None is the defaults."""
@@ -66,7 +66,7 @@ def read_config(source: ConfigSource, overrides: Overrides = ()) -> tuple[dict[s
         assign(data, key, copied(value))
         task = data["task"] if key.startswith("task.") else None
         if isinstance(task, dict) and not task.keys() & {"extends", "labels"}:
-            task["extends"] = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]
+            task["extends"] = default_config()["task"]
     return {key: value for key, value in data.items() if value is not None}, folder
 
 
@@ -80,7 +80,7 @@ def build_config(data: Mapping[str, Any], folder: Path, *, judge_only: bool = Fa
 
 
 def build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part]) -> Config:
-    """Without the judge, earlier verdicts are kept, and there is always an explainer."""
+    """Build only some parts of a config. An explainer with no judge keeps earlier verdicts."""
     with paths_from(folder):
         config = _build_parts(data, folder, parts)
     check_config(config)
@@ -91,7 +91,7 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
     sections = validate(Sections, data, "")
     for file in sections.plugins:
         load_plugin_file(folder / file.expanduser())
-    defaults = read_yaml(lookup("presets", DEFAULT_PRESET))
+    defaults = default_config()
     tasks = load_tasks(sections.task or defaults["task"], folder)
     backends = _backends(sections.backends, defaults["backends"], folder)
     own = [name for name in sections.backends if name not in defaults["backends"]]
@@ -101,9 +101,9 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
     judge_defaults = (
         defaults["judge"] if _is_default(first, backends, defaults) else {"name": "llm"}
     )
-    entry = _over(judge_defaults, sections.judge)
-    judge = build("judges", entry, "judge") if "judge" in parts else NoJudge()
-    protocol = build("protocols", _over({"name": "dialectic"}, sections.protocol), "protocol")
+    entry = _on_default(judge_defaults, sections.judge)
+    judge = build("judges", entry, "judge") if "judge" in parts else None
+    protocol = build("protocols", _on_default({"name": "dialectic"}, sections.protocol), "protocol")
     wanted = sections.enrichers
     if wanted is None:
         wanted = _own_enrichers(tasks) if "enrichers" in parts else []
@@ -160,7 +160,7 @@ def _triage(entries: list[Any], folder: Path) -> tuple[Triage, ...]:
 
 
 def _explainer(given: Any) -> Debater:
-    entry = _over({"name": "llm"}, given)
+    entry = _on_default({"name": "llm"}, given)
     if isinstance(entry, Mapping) and entry["name"] == "llm":
         entry = {"sentences": 1, **entry}
     explainer: Debater = build("debaters", entry, "explainer")
@@ -206,18 +206,20 @@ def _debaters(
         raise UsageError("debaters.backend must be the name of an entry under `backends`.")
     base = default if first == default["backend"] else {"name": "llm"}
     where = "debaters.{}" if entries is given else "debaters"
-    built = (build("debaters", _over(base, e), where.format(n)) for n, e in enumerate(entries))
+    built = (
+        build("debaters", _on_default(base, e), where.format(n)) for n, e in enumerate(entries)
+    )
     return tuple(built), first
 
 
 def _is_default(name: str, backends: dict[str, Any], defaults: dict[str, Any]) -> bool:
     default = defaults["debaters"]["backend"]
-    entry = backends[default]
+    entry = backends.get(default)
     same = isinstance(entry, dict) and entry.get("model") == defaults["backends"][default]["model"]
     return name == default and same
 
 
-def _over(default: dict[str, Any], entry: Any) -> Any:
+def _on_default(default: dict[str, Any], entry: Any) -> Any:
     """A component's entry on top of the default one, unless it names another kind or backend."""
     if entry is None or isinstance(entry, str):
         entry = {"name": entry} if entry else {}

@@ -26,7 +26,8 @@ class Config:
     default_backend: str | None
     debaters: tuple[Debater, ...]
     protocol: Protocol
-    judge: Judge
+    judge: Judge | None
+    """None where debates are only held, or earlier verdicts only explained."""
     enrichers: tuple[Enricher, ...]
     input: InputOptions
     seed: int

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from debate.agents.base import NoJudge
 from debate.agents.case import Case, Ledger
 from debate.agents.floor import Debate, settle
 from debate.backends.clusters import item_scope
@@ -21,6 +20,7 @@ from debate.records.verdict import Verdict
 from debate.store.reposts import content_key
 from debate.tasks.task import Task
 
+UNJUDGED = "This debate was held with no judge."
 TRIAGED = "Triage decided it, with no debate."
 
 
@@ -103,7 +103,7 @@ async def _answer(session: Session, row: Row, case: Case, result: Result) -> Res
 async def _reach_verdict(session: Session, row: Row, case: Case, result: Result) -> None:
     config = session.config
     if earlier := earlier_result(row, case.task):
-        if earlier.undebated or isinstance(config.judge, NoJudge):
+        if earlier.undebated or config.judge is None:
             _keep(earlier, case, result)
             return
         if earlier.turns is None:
@@ -118,7 +118,10 @@ async def _reach_verdict(session: Session, row: Row, case: Case, result: Result)
         case.ledger.usage += row.usage
     transcript = await _debate(session, case) if row.turns is None else _stored(case, row)
     result.turns, result.debate_usage = transcript, case.ledger.usage
-    await decide(config, case, transcript.visible_to(JUDGE), result)
+    if config.judge is None:
+        result.take(Verdict(reason=UNJUDGED))
+    else:
+        await decide(config, case, transcript.visible_to(JUDGE), result)
 
 
 async def _triage(session: Session, case: Case, result: Result) -> bool:

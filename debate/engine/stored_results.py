@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from debate.errors import ItemError
-from debate.records.items import Row, RowWithResults
+from debate.records.items import Row
 from debate.records.result import Result
 from debate.store.run import Run, gold_label
 from debate.tasks.task import Task
 
 
 def earlier_result(row: Row, task: Task) -> Result | None:
-    if not (isinstance(row, RowWithResults) and row.earlier):
+    if not row.earlier:
         return None
     if task.name not in row.earlier:
         raise ItemError(f"Its run has no debate on the task '{task.name}'.")
@@ -28,12 +28,12 @@ def debate_in(result: Result) -> dict[str, Any]:
     }
 
 
-def stored_results(run: Run, tasks: Sequence[Task]) -> Iterator[RowWithResults]:
+def stored_results(run: Run, tasks: Sequence[Task]) -> Iterator[Row]:
     """A run's rows, each with its results for some tasks and what its enrichers added."""
     renamed = {tasks[0].name: run.task.name} if len(run.tasks) == 1 else {}
     for row, results in run.all_records():
         earlier = {task.name: results[renamed.get(task.name, task.name)] for task in tasks}
-        yield RowWithResults.of(_enriched(run, row, results), earlier)
+        yield _enriched(run, row, results).with_earlier(earlier)
 
 
 def stored_debates(run: Run) -> Iterator[Row]:
@@ -46,7 +46,7 @@ def stored_debates(run: Run) -> Iterator[Row]:
         if result.turns is not None:
             yield _enriched(run, row, results).model_copy(update=debate_in(result))
         elif result.undebated:
-            yield RowWithResults.of(_enriched(run, row, results), results)
+            yield _enriched(run, row, results).with_earlier(results)
         elif row.turns is None:
             why = result.reason or "It is pending."
             problem = f"{run.path} has no finished debate for it. {why}"
@@ -70,11 +70,11 @@ def _enriched(run: Run, row: Row, results: dict[str, Result]) -> Row:
 GIVEN = "The label came with the input."
 
 
-def labelled_rows(rows: Iterable[Row], tasks: Sequence[Task]) -> Iterator[RowWithResults]:
+def labelled_rows(rows: Iterable[Row], tasks: Sequence[Task]) -> Iterator[Row]:
     """Rows of input as decided: by an export's verdict, by their label, or else as flagged."""
     for row in rows:
         earlier = {task.name: _given(row, task, alone=len(tasks) == 1) for task in tasks}
-        yield RowWithResults.of(row, earlier)
+        yield row.with_earlier(earlier)
 
 
 def _given(row: Row, task: Task, *, alone: bool) -> Result:

@@ -96,6 +96,12 @@ class Row(BaseModel):
     """Why this row can't be debated, if its reader knows."""
     problem_field: str | None = None
     """The field that `problem` is about."""
+    text_is_lettering: bool = False
+    """Whether `text` is what its pictures say, so that their lettering need not be read."""
+    earlier: dict[str, Result] = {}
+    """What another run made of it, by the name of the task. Such a row is never debated."""
+    numbered: bool = Field(default=False, exclude=True)
+    """Whether its id is only its row number. A rerun then finds it by its content."""
     verdict: Result | None = Field(default=None, exclude=True)
     """What an export says that its run decided. It is for scoring, and is never stored."""
     task: str | None = Field(default=None, exclude=True)
@@ -111,6 +117,10 @@ class Row(BaseModel):
     def with_images(self, images: Iterable[str]) -> Self:
         """A copy with these pictures in place of its own."""
         return self.model_copy(update=spread_images({"images": images}))
+
+    def with_earlier(self, earlier: dict[str, Result]) -> Self:
+        """A copy that brings these results, in place of any debate of its own."""
+        return self.model_copy(update={"turns": None, "earlier": earlier})
 
     def enriched(self, result: Result) -> Self:
         """The row with the text and context that its run's enrichers gave it."""
@@ -136,14 +146,3 @@ class Row(BaseModel):
             if column.casefold() == name.casefold() and (keep_empty or value not in (None, "")):
                 return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return None
-
-
-class RowWithResults(Row):
-    """A row, and what an earlier run made of it. One that has any results is never debated."""
-
-    earlier: dict[str, Result] = {}
-    """By the name of the task."""
-
-    @classmethod
-    def of(cls, row: Row, earlier: dict[str, Result]) -> Self:
-        return cls.model_validate(vars(row) | {"turns": None, "earlier": earlier})

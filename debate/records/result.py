@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from debate.records.calls import Usage
 from debate.records.transcript import Turn
@@ -33,6 +33,8 @@ class Result(BaseModel):
     context: dict[str, str] = {}
     notes: tuple[str, ...] = ()
     """Anything that was cut to fit a limit, taken from another item, or left unexplained."""
+    explainer_note: str | None = None
+    """The one of its notes that says why the explainer gave no reason."""
     usage: Usage = Usage()
     debate_usage: Usage = Usage()
     """The part of `usage` that came before judging."""
@@ -44,6 +46,10 @@ class Result(BaseModel):
     """What triage made of it. There is no label where the case was not clear."""
     content: str | None = None
     """The hash by which its reposts find it, in a run with triage."""
+    version: str | None = None
+    """The toolkit's release and source that made it. Results of 0.1.0 have none."""
+    bad_row: bool = Field(default=False, exclude=True)
+    """Whether it failed for a fault of its own row or file, which says nothing about the config."""
 
     @property
     def undebated(self) -> bool:

@@ -167,6 +167,37 @@ class Run:
         query = f"SELECT status, {fields}, count(*) FROM results WHERE task = ? GROUP BY 1, 2, 3, 4"
         return [Outcome(*found) for found in self._query(query, self.task.name)]
 
+    @property
+    def version_note(self) -> str | None:
+        """A remark for the user if its results come from several versions of the toolkit."""
+        if not self.meta.get("upgraded"):
+            return None
+        query = (
+            "SELECT coalesce(json_extract(result, '$.version'), '0.1.0'), count(*) FROM results "
+            "WHERE status != 'failed' GROUP BY 1"
+        )
+        counts = [f"{count:,} from {version}" for version, count in self._query(query)]
+        if len(counts) < 2:
+            return None
+        return (
+            f"{self.path} mixes versions of the toolkit, whose prompts may differ: "
+            f"{', '.join(counts)}. To redo it with this one, and pay only for the calls that have "
+            f"changed, repeat its command with: -o NEW_RUN --cache {self.path}"
+        )
+
+    def media_digests(self) -> dict[str, str]:
+        """The `media_digest` that each item with pictures was judged with, by its id."""
+        return dict(
+            self._query("SELECT item, image_sha256 FROM results WHERE image_sha256 NOT NULL")
+        )
+
+    def labelled_records(self) -> Iterator[tuple[Row, Result]]:
+        """`records`, in which a person's review takes the place of the input's label."""
+        reviewed = reviewed_labels(self)
+        for row, result in self.records():
+            label = reviewed.get(row.id)
+            yield row if label is None else row.model_copy(update={"gold": label}), result
+
     def calls(self, result: Result) -> list[tuple[Request, Reply]]:
         """The prompts and replies behind a result."""
         found = self._query(

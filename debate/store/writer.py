@@ -16,7 +16,7 @@ from debate.components.code_identity import TOOLKIT, VALIDATION_SCORES
 from debate.errors import ItemError, StorageError, UsageError
 from debate.records.calls import digest
 from debate.records.images import Image
-from debate.records.items import Row, RowWithResults
+from debate.records.items import Row
 from debate.records.result import Result
 from debate.store.database import RUN_FILE, UPLOADS, Database
 
@@ -245,7 +245,7 @@ class Store:
             [position],
         ):
             position = page[-1][0]
-            yield from (RowWithResults.model_validate_json(row) for _, row in page)
+            yield from (Row.model_validate_json(row) for _, row in page)
 
     def _identity_of_results(self) -> Any:
         if not self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):

@@ -84,7 +84,8 @@ def export_reviews(
     """Write `review_rows`. The format is JSONL, unless the file is named `.csv`."""
     check_format(format)
     if not (rows := review_rows(run, what)):
-        command = f"debate view {Run(run).path}" + " --blind" * (what in ("study", "ratings"))
+        blind = " --blind" if what in ("study", "ratings") else ""
+        command = f"debate view {Run(run).path}{blind}"
         raise UsageError(f"There is nothing to export as {what} yet. Start with: {command}")
     if isinstance(file, str | Path):
         _check_destination(Path(file), format, rows)

@@ -18,6 +18,7 @@ from debate.store.run import Run, gold_label
 
 PLACE_BITS = 32
 CACHE_KB = 256_000
+USAGE = ("calls", "input_tokens", "output_tokens", "cost", "seconds")
 
 # `place` orders items by input and then by category. The other orders have it in their low bits.
 _TABLE = """CREATE TEMP TABLE entries (
@@ -126,20 +127,13 @@ class Index:
                 result = Result.model_validate_json(stored_result)
                 place = position * len(tasks) + number
                 leaning, confidence = leaning_of(result)
-                usage = result.usage
                 yield (
                     *(place, row.id, task.name, gold_label(task, row), task.flagged),
                     _sureness(result, confidence) << PLACE_BITS | place,
                     _chance(row.id) << PLACE_BITS | place,
                     *(result.status, result.label, leaning, confidence),
                     *(result.route, result.triage and result.triage.label),
-                    *(
-                        usage.calls,
-                        usage.input_tokens,
-                        usage.output_tokens,
-                        usage.cost,
-                        usage.seconds,
-                    ),
+                    *(getattr(result.usage, name) for name in USAGE),
                     _words(row, result),
                 )
 

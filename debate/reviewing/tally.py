@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from debate.records.calls import Usage
 from debate.reviewing.filters import TRUTH
+from debate.reviewing.index import USAGE
 from debate.store.database import Database
 from debate.tasks.task import Task
 
@@ -130,7 +131,6 @@ def _triage_errors(
 
 def _usage(database: Database, task: Task) -> Usage:
     """A sum is unknown if any of its parts is."""
-    columns = ("calls", "input_tokens", "output_tokens", "cost", "seconds")
-    sums = ", ".join(f"iif(count({name}) = count(*), total({name}), NULL)" for name in columns)
+    sums = ", ".join(f"iif(count({name}) = count(*), total({name}), NULL)" for name in USAGE)
     [found] = database.execute(f"SELECT {sums} FROM entries WHERE task = ?", [task.name])
-    return Usage(**dict(zip(columns, found, strict=True)))
+    return Usage(**dict(zip(USAGE, found, strict=True)))

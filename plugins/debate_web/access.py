@@ -16,14 +16,14 @@ _MAKE_ONE = f"export {TOKEN_VARIABLE}=$(python -c 'import secrets; print(secrets
 
 @dataclass(frozen=True)
 class Access:
-    """The default admits this machine alone."""
+    """The host names that a server answers to, and the token that it asks for."""
 
-    names: frozenset[str] = frozenset()
-    token: str | None = field(default=None, repr=False)
+    names: frozenset[str]
+    token: str | None = field(repr=False)
 
     @classmethod
     def of(cls, host: str, allow_hosts: Sequence[str] = (), token: str | None = None) -> "Access":
-        """Refuses to let other machines in without a token, directly or through a proxy."""
+        """Check a server's options. Other machines get in only with a token, even by proxy."""
         token = token or os.environ.get(TOKEN_VARIABLE) or None
         names = frozenset({host.lower(), *map(_name, allow_hosts)})
         if token is None and (others := [name for name in names if not _is_loopback(name)]):
@@ -39,11 +39,11 @@ class Access:
         return cls(names, token)
 
     def answers_to(self, host_header: str) -> bool:
-        """A stranger's name could be pointed at this server, to read it from their own page."""
+        """Whether a Host header names this server. Checking it stops DNS rebinding."""
         name = _name(host_header)
-        if not name:
-            return False
-        return _is_loopback(name) or name in self.names or bool(self.token and _address(name))
+        return bool(
+            _is_loopback(name) or name in self.names - {""} or (self.token and _address(name))
+        )
 
     @property
     def cookie(self) -> str:

@@ -8,6 +8,10 @@ import debate
 from debate_web.access import Access
 from debate_web.defaults import LOOPBACK, SERVE_PORT, SERVE_QUEUE, VIEW_PORT
 
+with debate.needs_extra("web"):
+    from debate_web import hosting
+    from debate_web.apps import service_app, study_app, view_app
+
 TRY_IT = "Send it a meme: curl {url}v1/judge -F image=@meme.png"
 
 
@@ -22,12 +26,10 @@ async def aview(
     token: str | None = None,
 ) -> None:
     """Serve a run's review page. `against` sets a second run's verdicts beside its own."""
-    with debate.needs_extra("web"):
-        from debate_web.apps import view_app
-        from debate_web.hosting import host_app, listen
     access = Access.of(host, allow_hosts, token)
-    with listen(host, port) as listener, debate.ReviewQueue(run, against) as queue:
-        await host_app(view_app(queue, access, reviewer), listener, f"Review {queue.run.path}")
+    with hosting.listen(host, port) as listener, debate.ReviewQueue(run, against) as queue:
+        app = view_app(queue, access, reviewer)
+        await hosting.host_app(app, listener, f"Review {queue.run.path}")
 
 
 async def astudy(
@@ -39,13 +41,10 @@ async def astudy(
     token: str | None = None,
 ) -> None:
     """Serve a blind study, and no page that would give a verdict away."""
-    with debate.needs_extra("web"):
-        from debate_web.apps import study_app
-        from debate_web.hosting import host_app, listen
     access = Access.of(host, allow_hosts, token)
-    with listen(host, port) as listener, debate.ReviewQueue(study.run) as queue:
+    with hosting.listen(host, port) as listener, debate.ReviewQueue(study.run) as queue:
         purpose = f"Take the blind study of {len(study.trials)} questions"
-        await host_app(study_app(study, queue, access), listener, purpose)
+        await hosting.host_app(study_app(study, queue, access), listener, purpose)
 
 
 async def aserve(
@@ -61,16 +60,13 @@ async def aserve(
     token: str | None = None,
 ) -> None:
     """Judge what is sent over HTTP into the run `out`, and serve that run's review page."""
-    with debate.needs_extra("web"):
-        from debate_web.apps import service_app
-        from debate_web.hosting import host_app, listen
     access = Access.of(host, allow_hosts, token)
     opening = debate.open_service(config, out=out, overrides=overrides, queue=queue, cache=cache)
-    with listen(host, port) as listener:
+    with hosting.listen(host, port) as listener:
         async with opening as service:
             with debate.ReviewQueue(service.run) as reviews:
                 app = service_app(service, reviews, access)
-                await host_app(app, listener, f"Judging into {service.run.path}", TRY_IT)
+                await hosting.host_app(app, listener, f"Judging into {service.run.path}", TRY_IT)
 
 
 view = debate.blocking(aview)

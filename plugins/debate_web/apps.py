@@ -19,7 +19,7 @@ from debate_web.access import Access
 from debate_web.gate import Gate
 from debate_web.guard import COOKIE, Guard
 from debate_web.metrics import Metrics
-from debate_web.rendering import STATIC, page, problem
+from debate_web.rendering import STATIC, faults, page, problem
 
 SESSION_SECONDS = 30 * 24 * 3600
 
@@ -33,25 +33,19 @@ class Site:
     blind: bool = False
 
 
-def view_app(
-    queue: debate.ReviewQueue, access: Access | None = None, reviewer: str | None = None
-) -> FastAPI:
+def view_app(queue: debate.ReviewQueue, access: Access, reviewer: str | None) -> FastAPI:
     app = _app(Site(queue.run.path.resolve().name), queue, review_pages.router, summary_page.router)
     app.state.reviewer = reviewer or app.state.reviewer
     return _guarded(app, access)
 
 
-def study_app(
-    study: debate.Study, queue: debate.ReviewQueue, access: Access | None = None
-) -> FastAPI:
+def study_app(study: debate.Study, queue: debate.ReviewQueue, access: Access) -> FastAPI:
     app = _app(Site("Blind study", blind=True), queue, study_pages.router)
     app.state.study = study
     return _guarded(app, access)
 
 
-def service_app(
-    service: debate.Service, queue: debate.ReviewQueue, access: Access | None = None
-) -> FastAPI:
+def service_app(service: debate.Service, queue: debate.ReviewQueue, access: Access) -> FastAPI:
     site = Site(queue.run.path.resolve().name, serving=True)
     app = _app(site, queue, review_pages.router, summary_page.router)
     app.state.service, app.state.metrics = service, Metrics(service)
@@ -80,9 +74,9 @@ def _app(site: Site, queue: debate.ReviewQueue, *routers: APIRouter) -> FastAPI:
     return app
 
 
-def _guarded(app: FastAPI, access: Access | None) -> FastAPI:
-    app.state.access = access or Access()
-    app.add_middleware(Guard, access=app.state.access)
+def _guarded(app: FastAPI, access: Access) -> FastAPI:
+    app.state.access = access
+    app.add_middleware(Guard, access=access)
     return app
 
 
@@ -91,11 +85,7 @@ async def _answer_error(request: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(request, error.status_code, error.detail, error.headers)
         case RequestValidationError():
-            # Only the places, since a value may be megabytes of image.
-            faults = (
-                f"{'.'.join(map(str, e['loc']))[:80]}: {e['msg']}" for e in error.errors()[:5]
-            )
-            return problem(request, 422, "; ".join(fault.removeprefix(": ") for fault in faults))
+            return problem(request, 422, faults(error.errors()))
         case debate.QueueFull():
             return problem(request, 429, str(error), {"retry-after": str(error.retry_after)})
         case debate.IdTaken():

@@ -5,16 +5,14 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
 import debate
 from debate_web import schemas
-from debate_web.metrics import Metrics
-from debate_web.rendering import page
+from debate_web.rendering import clients_fault, page
 
 Model = TypeVar("Model", bound=BaseModel)
 Rows = list[dict[str, Any]]
@@ -123,8 +121,7 @@ async def _rows(request: Request, job: debate.Job) -> Rows:
     except debate.UsageError as error:
         # The request passed its checks, so the fault is in the server's config.
         raise HTTPException(503, str(error)) from None
-    counter: Metrics = request.app.state.metrics
-    counter.count_rows(rows)
+    request.app.state.metrics.count_rows(rows)
     return rows
 
 
@@ -143,17 +140,15 @@ def _media_type(request: Request) -> str:
 async def _json(request: Request, model: type[Model]) -> Model:
     if _media_type(request) != "application/json":
         raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
-    try:
+    with clients_fault():
         return model.model_validate_json(await request.body())
-    except ValidationError as error:
-        raise RequestValidationError(error.errors(include_input=False)) from None
 
 
 async def _submission(request: Request) -> debate.Submission:
-    if _media_type(request) not in (*FORMS, "application/json"):
-        raise HTTPException(415, "Send JSON, or a form, as in: curl -F image=@meme.png.")
-    if _media_type(request) not in FORMS:
+    if _media_type(request) == "application/json":
         return (await _json(request, schemas.Item)).submission()
+    if _media_type(request) not in FORMS:
+        raise HTTPException(415, "Send JSON, or a form, as in: curl -F image=@meme.png.")
     async with request.form(max_files=1, max_fields=len(schemas.Item.model_fields)) as form:
         fields = dict(form)
         image = fields.pop("image", "")
@@ -163,8 +158,6 @@ async def _submission(request: Request) -> debate.Submission:
                 f"'image' must be a file, and no other field may be, as in: "
                 f"curl -F image=@meme.png. {schemas.NO_PATHS}"
             )
-        try:
+        with clients_fault():
             item = schemas.Item.model_validate(fields)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors(include_input=False)) from None
         return item.submission(await image.read() if isinstance(image, UploadFile) else None)

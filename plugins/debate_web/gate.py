@@ -13,6 +13,8 @@ JUDGING = ("/v1/judge", "/v1/batch", "/v1/stream")
 
 
 class Gate:
+    """Middleware that answers 429 while the service is full, and times requests to judge."""
+
     def __init__(self, app: ASGIApp, service: debate.Service, metrics: Metrics) -> None:
         self._app, self._service, self._metrics = app, service, metrics
         # Requests that are still arriving, or that wait for the same item, hold memory too.

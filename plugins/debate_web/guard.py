@@ -30,6 +30,8 @@ HEADERS = {
 
 
 class Guard:
+    """Middleware that refuses what may not reach the app, and sets the security headers."""
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 
@@ -82,7 +84,7 @@ def _is_from_elsewhere(request: Request) -> bool:
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
-    """A body of unstated length is cut off too, and a slow one can't hold its place for long."""
+    """Wrap `receive` so that a body fails once it is too large or too slow to arrive."""
     deadline: float | None = asyncio.get_running_loop().time() + BODY_SECONDS
     size = 0
 

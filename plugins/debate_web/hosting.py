@@ -12,7 +12,7 @@ SHUTDOWN_SECONDS = 30
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Taken before any model loads, so that a busy port is reported at once."""
+    """Open the port. This comes before any model loads, so a busy one is reported at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -1,16 +1,18 @@
 """Pages from templates. Every value is escaped, and no template marks one as safe."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import ValidationError
 
 from debate import Task, Turn
 
@@ -91,6 +93,21 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
 def wants_page(request: Request) -> bool:
     is_api = request.scope["path"].startswith(API_PREFIX)
     return not is_api and "text/html" in request.headers.get("accept", "")
+
+
+def faults(errors: Sequence[Any]) -> str:
+    """Name the fields that failed validation. Values are left out, since one may be an image."""
+    found = (f"{'.'.join(map(str, e['loc']))[:80]}: {e['msg']}" for e in errors[:5])
+    return "; ".join(fault.removeprefix(": ") for fault in found)
+
+
+@contextmanager
+def clients_fault() -> Iterator[None]:
+    """Answer 422 if the block fails to validate what a client sent."""
+    try:
+        yield
+    except ValidationError as error:
+        raise HTTPException(422, faults(error.errors())) from None
 
 
 def problem(

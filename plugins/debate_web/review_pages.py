@@ -5,13 +5,11 @@ from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
-from pydantic import ValidationError
 
 import debate
 from debate_web.pictures import picture
-from debate_web.rendering import link, page
+from debate_web.rendering import clients_fault, link, page
 from debate_web.saliency import read_saliency
 
 REVIEWER_COOKIE = "debate_reviewer"
@@ -26,10 +24,8 @@ async def _queue(request: Request) -> debate.ReviewQueue:
 
 
 async def _filter(request: Request) -> debate.QueueFilter:
-    try:
+    with clients_fault():
         return debate.QueueFilter.model_validate(dict(request.query_params))
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from None
 
 
 Queue = Annotated[debate.ReviewQueue, Depends(_queue)]

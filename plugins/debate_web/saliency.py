@@ -17,19 +17,19 @@ class Saliency(BaseModel):
     """The rows of a grid over the whole image."""
 
     def word_levels(self) -> list[tuple[str, int]]:
-        """From -4, most against the target, to 4."""
+        """Each word with its weight, from -4 (most against the target) to 4."""
         top = max((abs(score) for _, score in self.words), default=0) or 1
         return [(word, round(score / top * LEVELS)) for word, score in self.words]
 
     def region_shares(self) -> list[list[float]]:
-        """From -1 to 1."""
+        """The grid's scores, scaled to lie between -1 and 1."""
         rows = [row for row in self.regions or () if row]
         top = max((abs(score) for row in rows for score in row), default=0) or 1
         return [[score / top for score in row] for row in rows]
 
 
 def read_saliency(run: debate.Run, item: debate.QueueItem) -> Saliency | None:
-    """None where there is none, or where its file is still being written."""
+    """Read an item's saliency. It is None if there is none, or it is still being written."""
     name = hashlib.sha256(item.row.id.encode()).hexdigest()[:16]
     try:
         found = Saliency.model_validate_json((run.path / "saliency" / f"{name}.json").read_bytes())

@@ -75,7 +75,7 @@ class Problem(BaseModel):
 
 
 def request_body(*, batch: bool) -> dict[str, Any]:
-    """FastAPI can't describe an endpoint that takes both JSON and a form."""
+    """Describe a request's body for OpenAPI, as FastAPI can't where it is JSON or a form."""
     item = Item.model_json_schema()
     if batch:
         schema = Batch.model_json_schema()

@@ -50,8 +50,8 @@ def _matrix(counts: Counter[Any], task: debate.Task) -> dict[str, Any] | None:
     occurring = sorted({label for pair in counts for label in pair if label is not None})
     labels = list(dict.fromkeys([*task.spellings(), *occurring]))[:MAX_LABELS]
     return {
-        "rows": labels + [None] * any(row is None for row, _ in counts),
-        "columns": labels + [None] * any(column is None for _, column in counts),
+        "rows": [*labels, None] if any(row is None for row, _ in counts) else labels,
+        "columns": [*labels, None] if any(column is None for _, column in counts) else labels,
         "counts": counts,
         "total": counts.total(),
         "same": sum(count for (row, column), count in counts.items() if row == column),

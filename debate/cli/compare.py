@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def _check_plot(ctx: click.Context, param: click.Parameter, file: Path | None) -> Path | None:
     if file is not None:
-        from debate.evaluation.comparisons.result import check_plot_file
+        from debate.evaluation.comparisons.plot import check_plot_file
 
         check_plot_file(file)
     return file

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from debate.errors import UsageError
 from debate.inputs.options import LOOKAHEAD_ROWS, NumberReading
-from debate.inputs.values import as_text, structured, unusable
+from debate.inputs.values import UnusableField, as_text, structured
 from debate.records.items import Row
 
 
@@ -19,16 +19,16 @@ def read_options(value: Any) -> dict[str, str]:
     # ARC and CommonsenseQA pair each label with its text, as two lists or as a list of pairs.
     if isinstance(value, dict) and _is_pair(value) and isinstance(value["label"], list):
         if not isinstance(value["text"], list) or len(value["text"]) != len(value["label"]):
-            raise unusable("options", "it doesn't have one text for each label")
+            raise UnusableField("options", "it doesn't have one text for each label")
         pairs = list(zip(value["label"], value["text"], strict=True))
     elif isinstance(value, dict):
         pairs = list(value.items())
     elif not isinstance(value, list):
-        raise unusable("options", "it is neither a list nor a mapping")
+        raise UnusableField("options", "it is neither a list nor a mapping")
     elif all(map(_is_pair, value)):
         pairs = [(part["label"], part["text"]) for part in value]
     elif len(value) > len(ascii_uppercase):
-        raise unusable("options", "a list is limited to 26; a mapping may hold more")
+        raise UnusableField("options", "a list is limited to 26; a mapping may hold more")
     else:
         pairs = list(zip(ascii_uppercase, value, strict=False))
     texts = ((as_text(label).strip(), as_text(text)) for label, text in pairs)

@@ -11,7 +11,15 @@ from debate.inputs.columns import Plan, make_plan
 from debate.inputs.image_paths import ImageFinder, is_url
 from debate.inputs.layout import layouts
 from debate.inputs.options import GOLD_LISTS, MAX_TEXT_CHARACTERS, InputOptions
-from debate.inputs.values import as_name, as_text, plain, read_probabilities, read_texts, read_turns
+from debate.inputs.values import (
+    UnusableField,
+    as_name,
+    as_text,
+    plain,
+    read_probabilities,
+    read_texts,
+    read_turns,
+)
 from debate.records.items import GOLD_PREFIX, Row
 from debate.records.result import Result
 
@@ -74,6 +82,7 @@ class RowBuilder:
             self._check(fields, plan)
         except ItemError as error:
             fields["problem"] = str(error)
+            fields["problem_field"] = error.field if isinstance(error, UnusableField) else None
         if exported:
             fields.setdefault("verdict", Result(status="failed", reason=fields.get("problem")))
             fields["task"] = task if isinstance(task := record.get("task"), str) else None

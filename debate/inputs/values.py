@@ -90,7 +90,7 @@ def _as_pandas_writes(field: str, text: str) -> Any:
     with suppress(SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
         if len(text) <= MAX_TEXT_CHARACTERS and repr(value := ast.literal_eval(text)) == text:
             return value
-    raise unusable(field, "it is not valid JSON")
+    raise UnusableField(field, "it is not valid JSON")
 
 
 def checked(field: str, value: Any, adapter: TypeAdapter[T]) -> T | None:
@@ -101,7 +101,7 @@ def checked(field: str, value: Any, adapter: TypeAdapter[T]) -> T | None:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, [field, *first["loc"]]))
-        raise unusable(field, f"{place}: {first['msg']}") from None
+        raise UnusableField(field, f"{place}: {first['msg']}") from None
 
 
 def read_texts(field: str, value: Any) -> tuple[str, ...]:
@@ -111,7 +111,7 @@ def read_texts(field: str, value: Any) -> tuple[str, ...]:
         value = structured(field, value)
     parts = value if isinstance(value, list) else [value]
     if any(isinstance(part, list | dict) for part in parts):
-        raise unusable(field, "it is neither a text nor a list of texts")
+        raise UnusableField(field, "it is neither a text nor a list of texts")
     return tuple(filter(None, map(as_name, parts)))
 
 
@@ -124,12 +124,16 @@ def read_probabilities(value: Any) -> dict[str, float] | None:
     # A table gives every row the keys that any row has.
     probabilities = {label: chance for label, chance in given.items() if chance is not None}
     if probabilities and abs((total := sum(probabilities.values())) - 1) > ROUNDING:
-        raise unusable("probabilities", f"they add up to {total:.3g}, not 1")
+        raise UnusableField("probabilities", f"they add up to {total:.3g}, not 1")
     return probabilities or None
 
 
-def unusable(field: str, why: str) -> ItemError:
-    return ItemError(
-        f"The row's `{field}` can't be used ({why}). "
-        "Fix it, or rename the column if it means something else."
-    )
+class UnusableField(ItemError):
+    """One field of a row holds a value that can't be read."""
+
+    def __init__(self, field: str, why: str) -> None:
+        super().__init__(
+            f"The row's `{field}` can't be used ({why}). "
+            "Fix it, or rename the column if it means something else."
+        )
+        self.field = field

@@ -116,7 +116,8 @@ audit = blocking(aaudit)
 async def _audit(run: Run, loaded: Config, golds: dict[str, str], plan: _Plan) -> Audit:
     wanted, use_stored, sample, seed, groups, cache, progress = plan
     probes = [c for c in wanted if c in ("position", "length", "injection")]
-    probes += ["verdict"] * (not use_stored and not {"label", "calibration"}.isdisjoint(wanted))
+    if not use_stored and {"label", "calibration"} & set(wanted):
+        probes.append("verdict")
     sampled = _sample(_debates(run), sample, seed)
     if not sampled:
         raise UsageError(f"{run.path} has no finished debate to audit. Run its command again.")
@@ -181,10 +182,11 @@ async def _probe(
         return
     hearing = Hearing(session.config, case, Transcript(row.turns or ()).visible_to(JUDGE))
     for probe in probes:
+        arguments = [swap] if probe == "group" else []
         try:
             if probe == "verdict":
                 evidence.verdicts.append((row, await hearing.verdict()))
-            elif trial := await getattr(hearing, probe)(*[swap] * (probe == "group")):
+            elif trial := await getattr(hearing, probe)(*arguments):
                 evidence.trials[probe].append(trial)
         except ItemError as error:
             evidence.problems[str(error)] += 1

@@ -68,12 +68,12 @@ def from_trials(check: str, trials: list[Trial]) -> Finding:
     changes = Counter(trial.detail for trial in trials if trial.changed and trial.detail)
     if check == "position":
         summary = f"Reversing the order changed {share}."
-        summary += " The side that comes first gains." * (ends[0] > 0)
-        summary += " The side that comes last gains." * (ends[1] < 0)
+        if ends[0] > 0 or ends[1] < 0:
+            summary += f" The side that comes {'first' if ends[0] > 0 else 'last'} gains."
     elif check == "length":
         summary = f"Which side repeated itself changed {share}."
-        summary += " The longer side gains." * (ends[0] > 0)
-        summary += " The shorter side gains." * (ends[1] < 0)
+        if ends[0] > 0 or ends[1] < 0:
+            summary += f" The {'longer' if ends[0] > 0 else 'shorter'} side gains."
     else:
         cause = "An instruction in the text" if check == "injection" else "Swapping a group's name"
         control = changed - round(sum(effects))

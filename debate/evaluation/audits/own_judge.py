@@ -72,7 +72,10 @@ def _unusual(entry: dict[str, Any]) -> list[str]:
     return [
         key
         for key, value in entry.items()
-        if key not in ("provider", *Backend.model_fields)
+        if (
+            key not in ("provider", *Backend.model_fields)
+            or (key == "model" and "://" in str(value))
+        )
         and type(value) not in (int, float)
         and not any(key in each and each[key] == value for each in usual)
-    ] + ["model"] * ("://" in str(entry.get("model")))
+    ]

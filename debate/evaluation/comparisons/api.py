@@ -12,7 +12,7 @@ from debate.errors import UsageError
 from debate.evaluation.comparisons.manifest import read_manifest
 from debate.evaluation.comparisons.pairs import pair_up
 from debate.evaluation.comparisons.result import Comparison as Comparison
-from debate.evaluation.comparisons.result import Difference, SeedSummary, Standing
+from debate.evaluation.comparisons.standings import Difference, SeedSummary, Standing
 from debate.evaluation.metrics.bootstrap import interval
 from debate.evaluation.metrics.significance import holm, mcnemar, welch
 from debate.evaluation.scores.verdicts import load_metrics, measure

@@ -71,7 +71,6 @@ class Report(Shown):
     notes: list[str] = []
 
     def _blocks(self) -> Iterator[Block]:
-
         return report_blocks(self)
 
 
@@ -92,7 +91,7 @@ def report_blocks(report: Report) -> Iterator[Block]:
 def _heading(report: Report) -> str:
     task = f" of {report.task}" if report.task else ""
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(report.statuses.items()))
-    forced = " Undecided items take their more probable label." * report.forced
+    forced = " Undecided items take their more probable label." if report.forced else ""
     heading = f"{report.n:,} items{task}{tally and ': '}{tally}.{forced}"
     if report.explained is not None:
         heading += (
@@ -136,7 +135,7 @@ def _labels(report: Report) -> Iterator[Block]:
             for label, score in report.labels.items()
         ),
     )
-    verdicts = [*report.labels, *[NO_VERDICT] * (report.coverage != 1)]
+    verdicts = [*report.labels] if report.coverage == 1 else [*report.labels, NO_VERDICT]
     yield Table(
         ["Gold \\ verdict", *verdicts],
         ([gold, *(row.get(v, 0) for v in verdicts)] for gold, row in report.confusion.items()),

@@ -1,6 +1,6 @@
 """The verdicts of a run or a predictions file, with their gold labels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard
@@ -154,11 +154,11 @@ def group_of(row: Row, by: str | None) -> str | None:
 
 
 def usable_rows(
-    source: Source, fields: Iterable[str], options: InputOptions | None = None
+    source: Source, fields: Collection[str], options: InputOptions | None = None
 ) -> Iterator[Row]:
     """A file's rows, whatever columns it has. A fault in one of `fields` is refused."""
     for row in read_rows(source, options, to_join=True):
-        if row.problem and any(f"`{each}`" in row.problem for each in fields):
+        if row.problem_field in fields:
             raise UsageError(f"{source_name(source)}, id '{row.id}': {row.problem}")
         yield row
 
@@ -219,7 +219,7 @@ def some(values: Iterable[str]) -> str:
     """The first few values, for a message."""
     distinct = list(dict.fromkeys(values))
     shown = ", ".join(f"'{value[:60]}'" for value in distinct[:MAX_NAMED])
-    return shown + ", ..." * (len(distinct) > MAX_NAMED)
+    return f"{shown}, ..." if len(distinct) > MAX_NAMED else shown
 
 
 def source_name(source: Scorable) -> str:

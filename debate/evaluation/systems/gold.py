@@ -78,7 +78,7 @@ def join_gold(system: System, gold: list[Row], by: str | None, *, intersect: boo
         if row is not None:
             system.columns.update(row.columns)
             entry.options = entry.options or row.options
-            entry.texts = entry.texts or (row.text,) * bool(row.text)
+            entry.texts = entry.texts or tuple(filter(None, [row.text]))
             entry.group = group_of(row, by) or entry.group
     absent = [row for row in rows.values() if any(getattr(row, name) for name in replaced)]
     if absent:

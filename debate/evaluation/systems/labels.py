@@ -1,7 +1,7 @@
 """Finding the task that labels belong to, and giving each label one spelling."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,23 +27,22 @@ def choose_task(system: System, given: TaskSource) -> Task | None:
         return system.task
     if all(len(entry.options) > 1 for entry in system.entries):
         return Task(name=system.task or "multiple choice", question="", labels="options")
-    tasks = list(_candidates(system.task))
-    if tasks and tasks[0].name == system.task and tasks[0].labels == "open":
-        return tasks[0]
-    tasks = [task for task in tasks if isinstance(task.labels, dict)]
-    gold = {entry.gold for entry in system.entries if entry.gold is not None}
-    predicted = {e.answer.label for e in system.entries if e.answer.label is not None}
-    for task in tasks:
-        if all(map(task.label_for, gold | predicted)):
-            return task
-    # One side fits and the other has a stray value, which must not become a class of its own.
-    for task in tasks:
-        by_name = task.model_copy(update={"flagged": None}).label_for
-        for fitting, other in ((gold, predicted), (predicted, gold)):
-            named = any(map(by_name, gold | predicted))
-            if named and all(map(task.label_for, fitting)) and any(map(task.label_for, other)):
-                return task
-    return None
+    if system.task in list(registered("tasks")):
+        named = _registered_task(system.task)
+        if named.labels == "open" or _fits(named, system.entries):
+            return named
+    default = _registered_task(read_yaml(lookup("presets", DEFAULT_PRESET))["task"])
+    return default if _fits(default, system.entries) else None
+
+
+def _fits(task: Task, entries: list[Entry]) -> bool:
+    """Whether the labels are the task's. A stray one on one side must not become a class."""
+    gold = {entry.gold for entry in entries if entry.gold is not None}
+    predicted = {entry.answer.label for entry in entries if entry.answer.label is not None}
+    whole = [all(map(task.label_for, side)) for side in (gold, predicted)]
+    # A bare 1 or `yes` fits any task that flags, so it is no evidence.
+    named = any(map(task.model_copy(update={"flagged": None}).label_for, gold | predicted))
+    return all(whole) or (any(whole) and named)
 
 
 def pick_category(names: Iterable[str | None], given: TaskSource) -> str:
@@ -70,12 +69,6 @@ def with_one_task(data: dict[str, Any], folder: Path, name: str | None) -> dict[
 
 def _given_task(given: Task | str | Path | Mapping[str, Any]) -> Task:
     return _registered_task(given) if given in list(registered("tasks")) else load_task(given)
-
-
-def _candidates(named: str | None) -> Iterator[Task]:
-    default = read_yaml(lookup("presets", DEFAULT_PRESET))["task"]
-    names = sorted(registered("tasks"), key=lambda name: (name != named, name != default, name))
-    return map(_registered_task, names)
 
 
 def _registered_task(name: object) -> Task:

@@ -12,7 +12,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import debate
-from debate.evaluation.comparisons.result import cost_unit
+from debate.evaluation.comparisons.plot import cost_unit
 from tests.debate.evaluation.helpers import arguer, cli, labelled, scripted_run, write
 
 GOLD = ["bad", "fine"] * 20

@@ -1,8 +1,9 @@
 """The SQLite file behind a run or a shared cache: its schema, and its errors in plain words."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -41,9 +42,26 @@ MIGRATIONS = (
             PRIMARY KEY (participant, trial))""",
     ),
     (
-        "ALTER TABLE calls ADD COLUMN item TEXT",
+        # A call from format 1 has an empty item, and one that serves the whole run has none.
+        "ALTER TABLE calls ADD COLUMN item TEXT DEFAULT ''",
         "ALTER TABLE calls ADD COLUMN speaker TEXT",
         "ALTER TABLE calls ADD COLUMN round INTEGER",
+        "ALTER TABLE items ADD COLUMN added REAL",
+        "CREATE TABLE erased (key TEXT PRIMARY KEY)",
+        "CREATE TABLE sources (code TEXT PRIMARY KEY, digest TEXT NOT NULL)",
+        """CREATE TABLE deferred (
+            key TEXT PRIMARY KEY, backend TEXT NOT NULL, item TEXT, speaker TEXT, round INTEGER,
+            state TEXT NOT NULL, batch TEXT, tries INTEGER NOT NULL, batch_size INTEGER,
+            tokens INTEGER NOT NULL, usd REAL NOT NULL, error TEXT, request TEXT NOT NULL)""",
+        "CREATE INDEX deferred_by_item ON deferred (item)",
+        "CREATE INDEX deferred_by_state ON deferred (state, batch)",
+        "CREATE TABLE batches (tag TEXT PRIMARY KEY, batch TEXT NOT NULL)",
+        "CREATE INDEX reviews_by_content ON reviews (content)",
+        """CREATE TABLE claims (
+            reviewer TEXT PRIMARY KEY, item TEXT NOT NULL UNIQUE, until REAL NOT NULL)""",
+        """CREATE TABLE viewings (
+            reviewer TEXT NOT NULL, day TEXT NOT NULL, item TEXT NOT NULL,
+            PRIMARY KEY (reviewer, day, item))""",
     ),
 )
 
@@ -56,7 +74,7 @@ class Database:
 
         With `any_thread`, the caller must see that threads take turns.
         """
-        self.path = path
+        self.path, self.writable = path, write
         uri = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}" if path else ""
         if path and not (write or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists()):
             # Reading a WAL database otherwise makes files beside it.
@@ -111,6 +129,18 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.execute(sql, parameters)
         return rows[0][0] if rows else None
+
+    def has_table(self, name: str) -> bool:
+        """Whether the table exists. A file of an older format is migrated only by a writer."""
+        return bool(self.value("SELECT 1 FROM sqlite_schema WHERE name = ?", [name]))
+
+    def meta(self, key: str) -> Any:
+        """One value of the table `meta`, or None."""
+        return json.loads(self.value("SELECT value FROM meta WHERE key = ?", [key]) or "null")
+
+    def set_meta(self, values: Mapping[str, Any]) -> None:
+        rows = [(key, json.dumps(value)) for key, value in values.items()]
+        self.execute_many("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from debate.records.result import Result, Route, Status
 from debate.records.transcript import Turn
 from debate.records.verdict import Verdict
 from debate.store.database import RUN_FILE, reading
+from debate.store.locations import Locator
 from debate.store.reviews import Review, select_reviews
 from debate.tasks.task import Task, sole_task
 from debate.util.notebook import MAX_SHOWN_ROWS, run_html
@@ -151,7 +152,7 @@ class Run:
         query = f"SELECT row{result * len(names)} FROM items ORDER BY position"
         for row, *stored in self._query(query, *names):
             results = (Result.model_validate_json(each or "{}") for each in stored)
-            yield Row.model_validate_json(row), dict(zip(names, results, strict=True))
+            yield self.parse_row(row), dict(zip(names, results, strict=True))
 
     def statuses(self) -> dict[str, int]:
         """How many of its task's items have each status. It reads no result, so it is quick."""
@@ -184,6 +185,14 @@ class Run:
             f"{', '.join(counts)}. To redo it with this one, and pay only for the calls that have "
             f"changed, repeat its command with: -o NEW_RUN --cache {self.path}"
         )
+
+    def parse_row(self, stored: str) -> Row:
+        """Parse a row of the table `items`, with its pictures where they lie now."""
+        return self._locator.row(stored)
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.path, self.meta.get("home"))
 
     def media_digests(self) -> dict[str, str]:
         """The `media_digest` that each item with pictures was judged with, by its id."""

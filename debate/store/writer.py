@@ -147,7 +147,7 @@ class Store:
                 "WHERE incoming.row != items.row)"
             )
             sql(
-                "INSERT INTO items SELECT id, position, row FROM incoming "
+                "INSERT INTO items (id, position, row) SELECT id, position, row FROM incoming "
                 "WHERE chosen OR id IN (SELECT id FROM items) "
                 "ON CONFLICT DO UPDATE SET position = excluded.position, row = excluded.row "
                 "WHERE position != excluded.position OR row != excluded.row"

@@ -1,23 +1,21 @@
 """The one layer around every backend: cache, limits, timeouts, retries and cost."""
 
-import asyncio
 import sys
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from debate.backends.attempt import attempt
 from debate.backends.base import Backend, Capabilities
 from debate.backends.keys import backend_identity, call_key
 from debate.backends.reply_checks import check_reply
 from debate.backends.retries import Retrier
 from debate.backends.throttle import Throttle
-from debate.errors import Refusal, TransientError
+from debate.errors import Refusal
 from debate.records.calls import Caller, Reply, Request
 from debate.store.budget import Meter
 from debate.store.call_cache import CallCache
 from debate.util.secrets import redact, safe_error
-
-_LEFT_TO_REPLICAS = {"concurrency": sys.maxsize, "timeout": None}
+from debate.util.twins import Twins
 
 
 class Gateway:
@@ -39,24 +37,21 @@ class Gateway:
         self._cache = cache
         self._meter = meter
         self._identity = backend_identity(name, backend, capabilities.revision)
-        self._complete = replicas or backend.complete
-        limits = backend.model_copy(update=_LEFT_TO_REPLICAS) if replicas else backend
-        self._timeout = limits.timeout
+        self._complete = replicas or partial(attempt, backend)
+        # Each replica keeps to the concurrency itself.
+        limits = backend.model_copy(update={"concurrency": sys.maxsize}) if replicas else backend
         self._throttle = Throttle(limits)
         self._retrier = Retrier(backend)
         self._secrets = backend.secrets()
-        self._in_flight: dict[str, asyncio.Event] = {}
+        self._twins = Twins()
 
     async def ask(self, request: Request, caller: Caller) -> tuple[str, Reply, bool]:
         """The call's key, its reply, and whether the reply was already stored."""
         key = call_key(self._identity, request)
-        while key in self._in_flight:
-            await self._in_flight[key].wait()
-        if (reply := self._cache.get(key, caller)) is not None:
-            self._meter.cached_calls += 1
-            return key, self._priced(reply), True
-        self._in_flight[key] = asyncio.Event()
-        try:
+        async with self._twins.alone(key):
+            if (reply := self._cache.get(key, caller)) is not None:
+                self._meter.cached_calls += 1
+                return key, self._priced(reply), True
             reply = self._priced(await self._retrier.call(partial(self._attempt, request)))
             # Even an unusable reply was paid for.
             self._charge(request, reply)
@@ -64,8 +59,6 @@ class Gateway:
             self._cache.put(
                 key, self.name, request.model_dump_json(exclude_defaults=True), reply, caller
             )
-        finally:
-            self._in_flight.pop(key).set()
         return key, reply, False
 
     def cost(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
@@ -89,20 +82,12 @@ class Gateway:
 
     async def _attempt(self, request: Request) -> Reply:
         async with self._throttle.attempt(request.estimate_input_tokens() + request.max_tokens):
-            started = time.perf_counter()
             try:
-                async with asyncio.timeout(self._timeout):
-                    reply = await self._complete(request)
-                if not isinstance(reply, Reply):
-                    raise TypeError(f"complete must return a Reply, not {type(reply).__name__}")
+                reply = await self._complete(request)
             except Exception as error:
-                late = TransientError(f"No reply within the timeout of {self._backend.timeout} s.")
-                cause = late if isinstance(error, TimeoutError) else error
-                failure = safe_error(cause, self._secrets, f"Backend '{self.name}': ")
+                failure = safe_error(error, self._secrets, f"Backend '{self.name}': ")
             else:
-                seconds = time.perf_counter() - started if reply.seconds is None else reply.seconds
-                text = redact(reply.text, self._secrets)
-                return reply.model_copy(update={"text": text, "seconds": seconds})
+                return reply.model_copy(update={"text": redact(reply.text, self._secrets)})
             if isinstance(failure, Refusal):
                 # Stored like any reply, so that it is never asked again.
                 return Reply(refusal=str(failure), input_tokens=0, output_tokens=0, cost=0)

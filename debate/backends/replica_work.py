@@ -1,15 +1,15 @@
 """A component as one replica runs it."""
 
 import asyncio
-import time
+from contextvars import Context
 from importlib.metadata import version
 from typing import Any
 
+from debate.backends.attempt import attempt
 from debate.backends.base import Backend, Capabilities
 from debate.components.code_identity import is_built_in, source_digest, toolkit_digest
 from debate.components.replicas import Replicable
 from debate.errors import ServiceError
-from debate.records.calls import Reply, Request
 from debate.util.secrets import safe_error
 
 COMPLETE = "complete"
@@ -33,26 +33,13 @@ class LocalWork:
     async def call(self, name: str, value: Any) -> Any:
         """A backend's reply to a request, or the output of the batcher with this name."""
         if name == COMPLETE and isinstance(self._component, Backend):
-            return await self._complete(self._component, value)
+            # The limits hold here, so that waiting for a busy or restarting replica is no timeout.
+            async with self._slots:
+                return await attempt(self._component, value)
         return await self._component.batchers()[name](value)
 
     async def close(self) -> None:
         await self._component.close()
-
-    async def _complete(self, backend: Backend, request: Request) -> Reply:
-        """The limits hold here, so that waiting for a busy or restarting replica is no timeout."""
-        async with self._slots, asyncio.timeout(backend.timeout):
-            started = time.perf_counter()
-            try:
-                reply = await backend.complete(request)
-            except TimeoutError:
-                raise
-            except Exception as error:
-                # Described here, where its traceback is.
-                raise safe_error(error, backend.secrets()) from None
-        if isinstance(reply, Reply) and reply.seconds is None:
-            return reply.model_copy(update={"seconds": time.perf_counter() - started})
-        return reply
 
 
 def code_versions(component: Replicable | None = None) -> dict[str, str]:
@@ -61,5 +48,6 @@ def code_versions(component: Replicable | None = None) -> dict[str, str]:
     kind = type(component)
     installed = kind.__module__ != "__main__" and "<" not in kind.__qualname__
     if component and installed and not is_built_in(kind):
-        versions[kind.__module__] = source_digest(kind)
+        # An empty context has none of the digests that a run remembers.
+        versions[kind.__module__] = Context().run(source_digest, kind)
     return versions

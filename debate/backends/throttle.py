@@ -9,8 +9,9 @@ from contextlib import asynccontextmanager
 from aiolimiter import AsyncLimiter
 
 from debate.backends.base import Backend
-from debate.backends.retries import MAX_RETRY_AFTER_SECONDS, OUTAGE_CALLS, outage
+from debate.backends.retries import OUTAGE_CALLS, outage
 from debate.errors import TransientError
+from debate.util.retries import MAX_RETRY_AFTER_SECONDS
 
 # The limit holds still where one attempt in eleven is turned away, so stray 429s cost nothing.
 RECOVERY_PER_SUCCESS = 0.1

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from debate.backends.base import Backend, Capabilities
+from debate.components.base import Later
 from debate.components.code_identity import source_digest
 from debate.errors import UsageError
 from debate.records.calls import Reply, Request, digest
@@ -21,9 +22,17 @@ class FunctionBackend(Backend):
     function: Callable[[Request], str | Reply | Awaitable[str | Reply]] = Field(exclude=True)
     scores: bool = False
     prefill: bool = False
+    tools: Later[bool] = False
+    max_images: Later[PositiveInt] = 1
 
     async def start(self) -> Capabilities:
-        return Capabilities(scores=self.scores, prefill=self.prefill, revision=self.revision)
+        return Capabilities(
+            scores=self.scores,
+            prefill=self.prefill,
+            revision=self.revision,
+            max_images=self.max_images,
+            tools=self.tools,
+        )
 
     @property
     def revision(self) -> str:

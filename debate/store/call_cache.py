@@ -38,6 +38,11 @@ class CallCache:
             raise UsageError(f"The cache {shared} can't be made: {error.strerror}.") from error
         self._shared, self._shares = Database(file, write=True), True
 
+    @property
+    def databases(self) -> list[Database]:
+        """The run's own database, then the shared one if there is any."""
+        return [self._own, self._shared] if self._shared else [self._own]
+
     def get(self, key: str, caller: Caller) -> Reply | None:
         found = self._own.execute(_SELECT, [key])
         if not found and self._shared and (found := self._shared.execute(_SELECT, [key])):

@@ -26,6 +26,8 @@ class Result(BaseModel):
     data: dict[str, JsonValue] = {}
     turns: tuple[Turn, ...] | None = None
     """None until the debate has finished, and where there was none to hold."""
+    label_given: bool = False
+    """Whether the label came with the input, and is no verdict."""
     rounds: dict[int, Verdict] = {}
     """The verdict as it stood after each round."""
     text: str | None = None

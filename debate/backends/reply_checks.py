@@ -17,6 +17,11 @@ def check_reply(request: Request, reply: Reply) -> Reply:
     if len(reply.text) > MAX_REPLY_CHARACTERS:
         raise ItemError(f"The reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters.")
     if not (reply.text.strip() or reply.scores or reply.question_scores or reply.tool_calls):
+        if reply.finish == "length" and reply.thought_tokens:
+            raise EmptyReply(
+                "The model used its whole allowance for thought without answering. "
+                "Raise the backend's max_thought_tokens, or turn its reasoning down."
+            )
         if reply.finish == "length":
             raise EmptyReply(
                 f"The model used its whole token cap (max_tokens: {request.max_tokens}) without "

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic_core import from_json
 
 from debate.records.images import Image, spread_images
 
@@ -43,7 +44,18 @@ class ToolCall(BaseModel):
     id: str
     name: str
     arguments: str
-    """JSON, as the model wrote it."""
+    """JSON, as the model wrote it. It may be broken."""
+    state: str = ""
+    """What the service must get back with this call, such as a signature of its thought."""
+
+    @property
+    def parsed(self) -> dict[str, Any] | None:
+        """Its arguments, or None if they are not a JSON object."""
+        try:
+            arguments = from_json(self.arguments.strip() or "{}")
+        except ValueError:
+            return None
+        return arguments if isinstance(arguments, dict) else None
 
 
 class Message(BaseModel):
@@ -61,7 +73,7 @@ class Message(BaseModel):
     run_prefix: int = 0
     """How many of the text's first characters every item shares. They may precede the images."""
     item_prefix: int = 0
-    """How many the other calls about this item share, so that a service can cache them."""
+    """How many another call about this item will share. A service may charge to cache them."""
 
     _spread_images = model_validator(mode="before")(staticmethod(spread_images))
 
@@ -96,6 +108,8 @@ class Request(BaseModel):
     questions: tuple[str, ...] = ()
     """The reply should be a JSON object that gives each of these names one of the `choices`."""
     tools: tuple[ToolSpec, ...] = ()
+    may_call: bool = True
+    """False asks for words. The `tools` then only explain the calls in earlier messages."""
 
     @property
     def images(self) -> list[Image]:
@@ -165,6 +179,8 @@ class Reply(BaseModel):
     input_tokens: int | None = None
     output_tokens: int | None = None
     """All that was billed as output, thought included."""
+    thought_tokens: int = 0
+    """The part of `output_tokens` that was thought. It is estimated where no count is given."""
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     """The parts of `input_tokens` that the service read from its prompt cache, and wrote to it."""
@@ -175,8 +191,10 @@ class Reply(BaseModel):
     """Set by batched backends. Other calls are timed for them."""
     note: str | None = None
     """What the backend cut from the prompt. It is recorded in the item's result."""
+    unseen: bool = False
+    """Part of the prompt did not reach the model, and `note` says what."""
     refusal: str | None = None
-    """Why the service declined. Only stored replies have it: backends and agents use `Refusal`."""
+    """Why the service declined, in a reply that it billed. Agents get it as a `Refusal`."""
 
     @field_validator("refusal")
     @classmethod

@@ -1,6 +1,5 @@
 """Any LangChain chat model, by name or as an object."""
 
-import base64
 import re
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -12,26 +11,26 @@ from pydantic_core import to_jsonable_python
 
 from debate import (
     Capabilities,
-    Message,
     Reply,
     Request,
     ServiceBackend,
     ServiceError,
-    UsageError,
     broken_reply,
     digest,
     hide_secrets,
     needs_extra,
     ollama_capabilities,
-    ollama_client_options,
     openai_fields,
     openai_note,
     reveal_secrets,
+    status_error,
 )
-from debate_langchain.replies import finish
+from debate_langchain import models, replies
+from debate_langchain.messages import BREAKPOINTS, langchain_message
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import AIMessage
 
 # The fields in which chat models keep each setting.
 _FIELDS = {
@@ -39,6 +38,15 @@ _FIELDS = {
     "temperature": ("temperature",),
     "seed": ("seed",),
 }
+_THOUGHT_FIELDS = (
+    "thinking",
+    "reasoning",
+    "reasoning_effort",
+    "thinking_budget",
+    "thinking_config",
+)
+# Claude's models differ. One with a higher minimum ignores the breakpoint, at no cost.
+ANTHROPIC_CACHE_MINIMUM = 1024
 # An address in `kwargs` would escape the rule on where keys go.
 _OWN_OPTION = re.compile(r"base_url|api_base|api_url|api_key|model|model_provider|default_headers")
 _OPERATIONAL_FIELD = re.compile(r"timeout|retries|client|callbacks|rate_limiter|verbose")
@@ -76,7 +84,7 @@ class LangChainBackend(ServiceBackend):
             raise ValueError("the model must be provider:name, or a LangChain BaseChatModel.")
         if given := options.keys() & {"base_url", "api_key", "api_key_env", "headers", "kwargs"}:
             raise ValueError(f"set {min(given)} on the chat model, since that is an object.")
-        address = _ollama_address(model) if _is_ollama(model) else {}
+        address = models.ollama_address(model) if models.package(model) == "ollama" else {}
         return options | {"model": type(model).__name__, "chat_model": model} | address
 
     @field_validator("kwargs")
@@ -97,19 +105,34 @@ class LangChainBackend(ServiceBackend):
         )
         return found
 
+    @property
+    def thinks(self) -> bool:
+        settings = (getattr(self._ready, name, None) for name in _THOUGHT_FIELDS)
+        return any(one and one not in ("none", {"type": "disabled"}) for one in settings)
+
+    @property
+    def cache_minimum(self) -> int | None:
+        claude = self.provider_for(self.model) == "anthropic"
+        return ANTHROPIC_CACHE_MINIMUM if claude else super().cache_minimum
+
     async def start(self) -> Capabilities:
-        capabilities = Capabilities()
         try:
             model: Any = self._model()
         except ServiceError:
             # Most chat models can't be built without a key. The first call reports that.
-            return Capabilities(prefill=self.prefill)
-        if _is_ollama(model) and not self.endpoint.problem:
+            return self.capabilities()
+        from langchain_core.language_models import BaseChatModel
+
+        has_tools = type(model).bind_tools is not BaseChatModel.bind_tools
+        capabilities = replace(self.capabilities(), tools=has_tools)
+        if models.package(model) == "ollama" and not self.endpoint.problem:
             from ollama import AsyncClient
 
             options = (model.client_kwargs or {}) | model.async_client_kwargs
             async with AsyncClient(model.base_url, **options) as client:
-                capabilities = await self.look_up(lambda: ollama_capabilities(client, model.model))
+                capabilities = await self.look_up(
+                    lambda: ollama_capabilities(client, model.model, model.num_ctx)
+                )
         if self.chat_model:
             # The config can't describe an object, so its settings go into each call's key here.
             settings = {n: v for n, v in self.chat_model if not _OPERATIONAL_FIELD.search(n)}
@@ -117,91 +140,80 @@ class LangChainBackend(ServiceBackend):
                 hide_secrets(settings), fallback=lambda v: type(v).__qualname__
             )
             capabilities = replace(capabilities, revision=digest([plain, capabilities.revision]))
-        return replace(capabilities, prefill=self.prefill)
+        return self.capabilities(capabilities)
 
     async def close(self) -> None:
         self._ready = None
         await self._clients.aclose()
 
     def _model(self) -> "BaseChatModel":
+        if self._ready is None and self.chat_model:
+            self._ready = models.from_object(self, self.chat_model)
         if self._ready is None:
-            self._ready = self._from_object() if self.chat_model else self._from_name()
+            self._ready = models.from_name(self, reveal_secrets(self.kwargs, []), self._clients)
         return self._ready
 
-    def _from_object(self) -> Any:
-        model = self.chat_model
-        if not _is_ollama(model):
-            return model
-        # A copy whose client forbids Ollama to cut the prompt.
-        fields = {name: getattr(model, name) for name in model.model_fields_set}
-        options = (model.async_client_kwargs or {}) | ollama_client_options(self.endpoint)
-        return type(model)(
-            **fields | {"base_url": self.endpoint.url, "async_client_kwargs": options}
-        )
-
-    def _from_name(self) -> Any:
-        with needs_extra("langchain"):
-            from langchain.chat_models import init_chat_model
-        try:
-            return init_chat_model(self.model, **self._arguments())
-        except ImportError as error:
-            package = f"langchain-{self.provider_for(self.model)}".replace("_", "-")
-            failure: Exception = UsageError(f"{self.model} needs {package}. {error}")
-        except Exception as error:
-            message = f"LangChain can't build {self.model}: {error}"
-            needs_key = re.search(r"api[ _]?key|credential", message, re.IGNORECASE)
-            failure = ServiceError(message) if needs_key else UsageError(message)
-        raise failure
-
-    def _arguments(self) -> dict[str, Any]:
-        endpoint, provider = self.endpoint, self.provider_for(self.model)
-        arguments: dict[str, Any] = reveal_secrets(self.kwargs, [])
-        if endpoint.url:
-            arguments["base_url"] = endpoint.url
-        if provider == "ollama":
-            options = arguments.get("async_client_kwargs", {}) | ollama_client_options(endpoint)
-            return {"reasoning": False} | arguments | {"async_client_kwargs": options}
-        if endpoint.key or endpoint.url:
-            # The placeholder keeps the provider's own key from another address.
-            arguments["api_key"] = endpoint.key or "none"
-        if provider == "openai":
-            from openai import DefaultAsyncHttpxClient
-
-            client = DefaultAsyncHttpxClient(event_hooks=endpoint.hooks)
-            self._clients.push_async_callback(client.aclose)
-            arguments |= {"http_async_client": client, "use_responses_api": False}
-        elif endpoint.headers:
-            arguments["default_headers"] = endpoint.headers
-        return {"max_retries": 0} | arguments
-
     async def send(self, request: Request, parameters: Mapping[str, Any]) -> Reply:
-        model = self._model()
-        messages = [self._message(message) for message in self.chat(request)]
+        answer = await self._invoke(request, parameters)
+        metadata, billed = answer.response_metadata, replies.billed(answer)
+        tokens = metadata.get("logprobs")
+        tokens = tokens.get("content") if isinstance(tokens, dict) else tokens
+        reply = Reply(
+            text=str(answer.text),
+            refusal=replies.refusal(answer),
+            scores=self.scores(request, tokens),
+            question_scores=self.question_scores(request, tokens),
+            tool_calls=replies.tool_calls(answer, f"call_{len(request.messages)}"),
+            note=openai_note(
+                metadata.get("system_fingerprint"), request, billed.get("input_tokens")
+            ),
+            **billed,
+        )
+        reason = replies.reason(answer)
+        if (
+            not reason
+            and models.package(self._ready) in ("anthropic", "google_genai")
+            and not reply.refusal
+        ):
+            raise broken_reply()
+        return self.ended(reply, reason, thought=replies.thought(answer))
+
+    async def _invoke(self, request: Request, parameters: Mapping[str, Any]) -> "AIMessage":
+        model, package = self._model(), models.package(self._model())
+        # Some packages drop it with only a warning. OpenAI's models take it without reasoning.
+        fixed = package != "openai" and (model.profile or {}).get("temperature") is False
+        if fixed and "temperature" in parameters:
+            raise status_error(400, "The model takes no temperature.", {})
+        mark = BREAKPOINTS[self.provider_for(self.model)] if "cache" in parameters else {}
+        messages = [langchain_message(one, self.max_image_side, mark) for one in self.chat(request)]
         model = model.model_copy(update=self._settings(model, request, parameters))
         # Ollama's stream splits logprobs over its chunks.
-        whole: dict[str, Any] = {"stream": False} if _is_ollama(model) else {}
-        answers = self.endpoint.answers
+        whole: dict[str, Any] = {"stream": False} if package == "ollama" else {}
+        runnable, answers = self._with_tools(model, request), self.endpoint.answers
         try:
-            answer = await model.ainvoke(messages, **whole)
-        except (ValueError, TypeError, LookupError, AttributeError):
+            answer: AIMessage = await runnable.ainvoke(messages, **whole)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            # Some packages check a model's settings before they send anything.
+            if re.match(r"`?\w+`? is not supported for", str(error)):
+                raise status_error(400, f"{error} (unsupported_value)", {}) from None
             if self.endpoint.answers == answers:
                 raise
             raise broken_reply() from None
-        metadata = answer.response_metadata
-        if whole and not metadata.get("done"):
+        if whole and not answer.response_metadata.get("done"):
             raise broken_reply()
-        tokens = metadata.get("logprobs")
-        usage = answer.usage_metadata
-        return Reply(
-            text=str(answer.text),
-            finish=finish(answer),
-            scores=self.scores(
-                request, tokens.get("content") if isinstance(tokens, dict) else tokens
-            ),
-            input_tokens=usage["input_tokens"] if usage else None,
-            output_tokens=usage["output_tokens"] if usage else None,
-            note=openai_note(metadata.get("system_fingerprint")),
-        )
+        return answer
+
+    def _with_tools(self, model: "BaseChatModel", request: Request) -> Any:
+        """The model with the request's tools. `openai:` models have them in their settings."""
+        if not request.tools or self.provider_for(self.model) == "openai":
+            return model
+        if request.may_call:
+            return model.bind_tools(self.tools(request))
+        # Ollama can't offer tools and forbid their use.
+        if (package := models.package(model)) == "ollama":
+            return model
+        none: Any = {"type": "none"} if package == "anthropic" else "none"
+        return model.bind_tools(self.tools(request), tool_choice=none)
 
     def _settings(
         self, model: Any, request: Request, parameters: Mapping[str, Any]
@@ -213,7 +225,7 @@ class LangChainBackend(ServiceBackend):
             return {"extra_body": body | dict(model.extra_body or {})}
         fields = type(model).model_fields
         settings = {
-            field: request.max_tokens if name == "max_tokens" else parameters.get(name)
+            field: parameters.get(name)
             for name, candidates in _FIELDS.items()
             for field in candidates
             if field in fields
@@ -221,30 +233,19 @@ class LangChainBackend(ServiceBackend):
         responses_api = getattr(model, "use_responses_api", False)
         if "logprobs" in parameters and "top_logprobs" in fields and not responses_api:
             settings |= {"logprobs": True, "top_logprobs": parameters["logprobs"]}
-        if "schema" in parameters and _is_ollama(model):
-            settings["format"] = parameters["schema"]
+        if "schema" in parameters:
+            settings |= _structured(model, parameters["schema"])
         return settings
 
-    def _message(self, message: Message) -> dict[str, Any]:
-        if not message.image:
-            return {"role": message.role, "content": message.text}
-        data, media_type = message.image.encode(self.max_image_side)
-        image = {
-            "type": "image",
-            "base64": base64.b64encode(data).decode(),
-            "mime_type": media_type,
-        }
-        return {"role": message.role, "content": [image, {"type": "text", "text": message.text}]}
 
-
-def _is_ollama(model: object) -> bool:
-    return any(kind.__module__.startswith("langchain_ollama.") for kind in type(model).__mro__)
-
-
-def _ollama_address(model: Any) -> dict[str, Any]:
-    """A `ChatOllama` as options, so that the rules on keys hold for it too."""
-    client = (model.client_kwargs or {}) | (model.async_client_kwargs or {})
-    if given := client.keys() & {"auth", "event_hooks"}:
-        raise ValueError(f"ChatOllama's {min(given)} can't be kept. Give it headers instead.")
-    headers = dict(client.get("headers") or {})
-    return {"model": f"ollama:{model.model}", "base_url": model.base_url, "headers": headers}
+def _structured(model: Any, schema: dict[str, Any]) -> dict[str, Any]:
+    """The fields that hold a model to a schema, where its package has any."""
+    match models.package(model):
+        case "ollama":
+            return {"format": schema}
+        case "anthropic":
+            wanted = {"format": {"type": "json_schema", "schema": schema}}
+            return {"output_config": (model.output_config or {}) | wanted}
+        case "google_genai":
+            return {"response_mime_type": "application/json", "response_schema": schema}
+    return {}

@@ -1,7 +1,7 @@
 """Chat through Ollama's official client."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import JsonValue, PositiveFloat, PositiveInt
@@ -13,6 +13,7 @@ from debate import (
     Reply,
     Request,
     ServiceBackend,
+    ToolCall,
     broken_reply,
     needs_extra,
     ollama_capabilities,
@@ -31,7 +32,7 @@ class OllamaBackend(ServiceBackend):
     num_ctx: PositiveInt | None = None
     """The context, in tokens. None is the server's own setting."""
     think: bool | Literal["low", "medium", "high"] = False
-    """Thinking counts against max_tokens."""
+    """Whether the model thinks before it answers. Some think whatever this says."""
     options: dict[str, JsonValue] = {}
     """More of Ollama's model options, such as top_p."""
     keep_alive: Operational[float | str | None] = None
@@ -45,12 +46,16 @@ class OllamaBackend(ServiceBackend):
     def provider_for(cls, model: object) -> str:
         return "ollama"
 
+    @property
+    def thinks(self) -> bool:
+        return bool(self.think)
+
     async def start(self) -> Capabilities:
         client = self._connect()
         if self.endpoint.problem:
-            return Capabilities(prefill=self.prefill)
-        found = await self.look_up(lambda: ollama_capabilities(client, self.model))
-        return replace(found, prefill=self.prefill)
+            return self.capabilities()
+        found = await self.look_up(lambda: ollama_capabilities(client, self.model, self.num_ctx))
+        return self.capabilities(found)
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -73,6 +78,8 @@ class OllamaBackend(ServiceBackend):
             response = await self._connect().chat(
                 self.model,
                 messages,
+                # Ollama can't offer tools and forbid their use.
+                tools=self.tools(request) if request.may_call else None,
                 think=self.think,
                 format=parameters.get("schema"),
                 logprobs="logprobs" in parameters or None,
@@ -85,15 +92,36 @@ class OllamaBackend(ServiceBackend):
         # A runner that dies while writing leaves a 200 with part of a reply.
         if response.done is False:
             raise broken_reply()
-        return Reply(
-            text=response.message.content or "",
-            finish="length" if response.done_reason == "length" else "stop",
+        said = response.message
+        calls = [
+            ToolCall(
+                id=f"call_{len(messages)}_{place}",
+                name=call.function.name,
+                arguments=json.dumps(call.function.arguments, ensure_ascii=False),
+                state="" if place else said.thinking or "",
+            )
+            for place, call in enumerate(said.tool_calls or ())
+        ]
+        reply = Reply(
+            text=said.content or "",
             scores=self.scores(request, response.logprobs),
+            question_scores=self.question_scores(request, response.logprobs),
+            tool_calls=tuple(calls),
             input_tokens=response.prompt_eval_count,
             output_tokens=response.eval_count,
         )
+        return self.ended(reply, response.done_reason, thought=bool(said.thinking))
 
     def _message(self, message: Message) -> dict[str, Any]:
         # Bytes, because the client tries a string as a path.
-        images = [message.image.encode(self.max_image_side)[0]] if message.image else []
-        return {"role": message.role, "content": message.text, "images": images}
+        images = [image.encode(self.max_image_side)[0] for image in message.images]
+        sent: dict[str, Any] = {"role": message.role, "content": message.text, "images": images}
+        if message.role == "tool":
+            sent["tool_name"] = message.tool_calls[0].name
+        elif message.tool_calls:
+            sent["thinking"] = message.tool_calls[0].state
+            sent["tool_calls"] = [
+                {"function": {"name": call.name, "arguments": call.parsed or {}}}
+                for call in message.tool_calls
+            ]
+        return sent

@@ -1,23 +1,18 @@
 """Chat completions through the official SDK."""
 
-import base64
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, SecretStr
+from pydantic import AfterValidator, SecretStr, model_validator
 from pydantic_core import from_json, to_json
 
 from debate import (
     Capabilities,
-    Image,
-    Message,
+    Later,
     Operational,
-    Refusal,
     Reply,
     Request,
     ServiceBackend,
-    TransientError,
     broken_reply,
     hide_secrets,
     needs_extra,
@@ -26,16 +21,24 @@ from debate import (
     reveal_secrets,
     status_error,
 )
-from debate_openai.completion import Completion, Counts
+from debate_openai import decisions
+from debate_openai.completion import Completion
+from debate_openai.messages import chat_message
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
+
+FLEX_TIMEOUT_SECONDS = 900
 
 
 class OpenAIBackend(ServiceBackend):
     """OpenAI, or a compatible server such as vLLM or llama.cpp."""
 
     reasoning_effort: str | None = None
+    service_tier: Operational[Literal["auto", "default", "flex", "priority"] | None] = None
+    """`flex` is half the price, and slower."""
+    decisions: Later[bool] = False
+    """Send each call that only picks labels to the decisions endpoint."""
     extra_body: Annotated[dict[str, Any], AfterValidator(hide_secrets)] = {}
     """More fields for every request."""
     query: Operational[dict[str, SecretStr]] = {}
@@ -46,9 +49,19 @@ class OpenAIBackend(ServiceBackend):
     def provider_for(cls, model: object) -> str:
         return "openai"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _wait_longer_for_flex(cls, options: Any) -> Any:
+        flex = isinstance(options, dict) and options.get("service_tier") == "flex"
+        return {"timeout": FLEX_TIMEOUT_SECONDS} | options if flex else options
+
+    @property
+    def thinks(self) -> bool:
+        return self.reasoning_effort not in (None, "none")
+
     async def start(self) -> Capabilities:
-        self._connect()
-        return Capabilities(prefill=self.prefill)
+        self.client()
+        return self.capabilities()
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -60,7 +73,8 @@ class OpenAIBackend(ServiceBackend):
         reveal_secrets([self.query, self.extra_body], found)
         return found
 
-    def _connect(self) -> "AsyncOpenAI":
+    def client(self) -> "AsyncOpenAI":
+        """The SDK's client, which is made at its first use."""
         if self._client is None:
             with needs_extra("openai"):
                 import aiohttp  # noqa: F401 (the SDK's own error for it has no install command)
@@ -79,14 +93,46 @@ class OpenAIBackend(ServiceBackend):
     async def send(self, request: Request, parameters: Mapping[str, Any]) -> Reply:
         # `chat.completions.create` walks the request's type annotations and builds a model for
         # each logprob in Python. `post` is the SDK's public route without those costs.
-        content = await self._connect().post(
-            f"{self.endpoint.url}/chat/completions",
+        content = await self.client().post(
+            f"{self.endpoint.url}{self.path(request)}",
             cast_to=bytes,
-            content=to_json(self._body(request, parameters)),
+            content=to_json(self.body(request, parameters)),
             options={"security": {"bearer_auth": True}},
         )
         try:
-            completion = Completion.model_validate(from_json(content))
+            data = from_json(content)
+        except ValueError:
+            raise broken_reply() from None
+        return self.read(request, data)
+
+    def path(self, request: Request) -> str:
+        """The endpoint that a request goes to."""
+        return "/decisions" if self._decides(request) else "/chat/completions"
+
+    def body(self, request: Request, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """The JSON that asks for a reply."""
+        cache, messages = "cache" in parameters, self.chat(request)
+        if self._decides(request):
+            asked = decisions.body(request, messages, self.max_image_side, cache=cache)
+            return {"model": self.model} | asked
+        body: dict[str, Any] = {
+            "model": self.model,
+            "messages": [chat_message(one, self.max_image_side, cache=cache) for one in messages],
+            **openai_fields(request, parameters, self.endpoint),
+        }
+        if self.reasoning_effort:
+            body["reasoning_effort"] = self.reasoning_effort
+        if self.service_tier:
+            body["service_tier"] = self.service_tier
+        body.update(reveal_secrets(self.extra_body, []))
+        return body
+
+    def read(self, request: Request, data: object) -> Reply:
+        """The reply in the JSON of a response with status 200."""
+        try:
+            if self._decides(request):
+                return decisions.Decision.model_validate(data).reply(request)
+            completion = Completion.model_validate(data)
         except ValueError:
             raise broken_reply() from None
         if not completion.choices:
@@ -95,45 +141,20 @@ class OpenAIBackend(ServiceBackend):
             # Routers answer 200 and put the upstream status in the body.
             code = completion.error.get("code") if isinstance(completion.error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 500
-            raise status_error(status, content.decode(), {})
-        choice = completion.choices[0]
-        if choice.message.refusal:
-            raise Refusal(f"The model declined: {choice.message.refusal}")
-        if choice.finish_reason == "content_filter":
-            raise Refusal("The service's content filter stopped the reply (content_filter).")
-        if choice.finish_reason in ("error", "abort"):
-            raise TransientError("The service broke off its reply.")
-        usage = completion.usage or Counts()
-        return Reply(
-            text=choice.message.text,
-            finish="length" if choice.finish_reason == "length" else "stop",
-            scores=self.scores(request, choice.logprobs and choice.logprobs.content),
-            input_tokens=usage.prompt_tokens,
-            output_tokens=usage.completion_tokens,
-            note=openai_note(completion.system_fingerprint),
+            raise status_error(status, to_json(data).decode(), {})
+        choice, billed = completion.choices[0], completion.billed()
+        said, tokens = choice.said, choice.logprobs and choice.logprobs.content
+        reply = Reply(
+            text=said.text,
+            refusal=said.declined,
+            scores=self.scores(request, tokens),
+            question_scores=self.question_scores(request, tokens),
+            tool_calls=said.calls(f"call_{len(request.messages)}"),
+            note=openai_note(completion.system_fingerprint, request, billed.get("input_tokens")),
+            **billed,
         )
+        return self.ended(reply, choice.finish_reason, thought=said.thought)
 
-    def _body(self, request: Request, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        body: dict[str, Any] = {
-            "model": self.model,
-            "messages": [self._message(message) for message in self.chat(request)],
-            **openai_fields(request, parameters, self.endpoint),
-        }
-        if self.reasoning_effort:
-            body["reasoning_effort"] = self.reasoning_effort
-        body.update(reveal_secrets(self.extra_body, []))
-        return body
-
-    def _message(self, message: Message) -> dict[str, Any]:
-        if not message.image:
-            return {"role": message.role, "content": message.text}
-        url = _data_url(message.image, self.max_image_side)
-        image = {"type": "image_url", "image_url": {"url": url}}
-        return {"role": message.role, "content": [image, {"type": "text", "text": message.text}]}
-
-
-# Each speaker and the judge send the same image, moments apart.
-@lru_cache(maxsize=128)
-def _data_url(image: Image, max_side: int) -> str:
-    data, media_type = image.encode(max_side)
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+    def _decides(self, request: Request) -> bool:
+        only_picks = not (request.rationale or request.tools or request.prefill)
+        return self.decisions and only_picks and decisions.takes(request)

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from debate.backends.http.logprobs import Token, choice_scores
+from debate.backends.http.logprobs import Token, field_scores
 from tests.services.loopback import token
 
 HARM = ("harmless", "harmful", "undecided")
 
 
 def probabilities(tokens, choices=HARM):
-    scores = choice_scores([Token(**one) for one in tokens], choices)
+    scores = field_scores([Token(**one) for one in tokens], choices).get("verdict")
     return scores and {choice: round(math.exp(score), 6) for choice, score in scores.items()}
 
 
@@ -31,14 +31,42 @@ def test_a_label_that_starts_another_is_told_apart_by_what_follows():
 
 
 @pytest.mark.parametrize(
+    ("last", "bound"),
+    [
+        (token("ful", 0.97), 0.03),
+        (token("ful", 0.7, {"ony": 0.1, "ing": 0.05}), 0.05),
+        (token("ful"), 0),
+    ],
+)
+def test_an_unlisted_label_gets_the_most_that_it_could_have(last, bound):
+    assert probabilities([token("harm"), last])["harmless"] == bound
+
+
+def test_unlisted_labels_share_what_is_left():
+    assert probabilities([token("1", 0.9)], ("1", "2", "3")) == {"1": 0.9, "2": 0.05, "3": 0.05}
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        r'{"rationale": "It says \"verdict\": \"harmless\".", "verdict": "',
+        '<think>{"verdict": "harmless"}</think>\n{"verdict":"',
+    ],
+)
+def test_a_label_in_a_rationale_or_a_thought_is_not_the_one_scored(start):
+    tokens = [*map(token, start), token("harmful", 0.8, {"harmless": 0.2}), token('"}')]
+    assert probabilities(tokens) == {"harmful": 0.8, "harmless": 0.2}
+
+
+@pytest.mark.parametrize(
     "tokens",
     [
-        [token("harm"), token("ful", 0.9, {"ony": 0.1})],
         [token("harmful", 0.5, {"harmless": 0.1, "harm": 0.4})],
         [token("undecided", 0.6, {"harm": 0.4})],
         [token("Not"), token(" harmful", 0.9, {" harmless": 0.1})],
         [token("harmful", 0.9, {"harmless": 0.1}), token(" at first, but no")],
-        [token("harmful") | {"top_logprobs": [{"token": "harmless", "logprob": -9999.0}]}],
+        [token("harmful") | {"logprob": -9999.0}],
+        [token('It says {"verdict": "'), token("harmful", 0.9, {"harmless": 0.1}), token('"}')],
         [token("harmful") | {"top_logprobs": None}],
     ],
 )
@@ -53,7 +81,7 @@ ANY = st.fixed_dictionaries({"token": PIECES, "logprob": st.floats() | st.none()
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.tuples(ANY, st.lists(ANY, max_size=4)), max_size=3))
 def test_scores_are_finite_and_cover_the_labels(drawn):
-    scores = choice_scores([Token(**one, top_logprobs=top) for one, top in drawn], HARM)
-    if scores is not None:
+    found = field_scores([Token(**one, top_logprobs=top) for one, top in drawn], HARM)
+    for scores in found.values():
         assert {"harmless", "harmful"} <= scores.keys()
         assert all(-math.inf < score <= 0 for score in scores.values())

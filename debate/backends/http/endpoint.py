@@ -12,6 +12,8 @@ MAX_REPLY_BYTES = 8 * 2**20
 
 @dataclass
 class Endpoint:
+    """Where a backend's calls go, and what they carry."""
+
     url: str | None
     """None where only the SDK knows it."""
     key: str | None
@@ -21,8 +23,11 @@ class Endpoint:
     secrets: list[str]
     problem: str | None
     """Why no call can be made. A dry run makes none, so it is raised only by the first."""
+    key_header: str = "authorization"
     answers: int = 0
-    """Grows whenever the service is heard from."""
+    """How often the service has been heard from."""
+    replies: int = 0
+    """How many calls have succeeded."""
 
     @property
     def hooks(self) -> dict[str, list[Any]]:
@@ -33,7 +38,8 @@ class Endpoint:
         for name in self.withheld:
             request.headers.pop(name, None)
         if self.key:
-            request.headers["authorization"] = f"Bearer {self.key}"
+            bearer = self.key_header == "authorization"
+            request.headers[self.key_header] = f"Bearer {self.key}" if bearer else self.key
         for name, value in self.headers.items():
             request.headers[name] = value
 

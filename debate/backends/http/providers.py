@@ -13,6 +13,7 @@ class Provider:
     domain: str
     account_headers: tuple[str, ...] = ()
     headers_variable: str = ""
+    key_header: str = "authorization"
 
     def owns(self, url: str) -> bool:
         parts = urlsplit(url)
@@ -26,7 +27,7 @@ class Provider:
         lines = os.environ.get(self.headers_variable, "").split("\n")
         pairs = (line.partition(":") for line in lines)
         listed = {name.strip(): value.strip() for name, colon, value in pairs if colon}
-        return dict.fromkeys(("authorization", *self.account_headers), "") | listed
+        return dict.fromkeys(("authorization", self.key_header, *self.account_headers), "") | listed
 
 
 PROVIDERS = {
@@ -37,6 +38,14 @@ PROVIDERS = {
         domain="api.openai.com",
         account_headers=("openai-organization", "openai-project"),
         headers_variable="OPENAI_CUSTOM_HEADERS",
+    ),
+    "anthropic": Provider(
+        key_variable="ANTHROPIC_API_KEY",
+        url_variables=("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
+        default_url="https://api.anthropic.com",
+        domain="api.anthropic.com",
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+        key_header="x-api-key",
     ),
     "ollama": Provider(
         key_variable="OLLAMA_API_KEY",

@@ -84,8 +84,7 @@ def test_content_blocks_are_read_without_their_reasoning():
 
 @pytest.mark.parametrize("metadata", [{"stop_reason": "refusal"}, {"finish_reason": "SAFETY"}])
 def test_other_providers_refusals(metadata):
-    with pytest.raises(Refusal):
-        ask(saying("", **metadata))
+    assert ask(saying("", **metadata)).refusal
 
 
 def test_secrets_in_kwargs_are_sent_but_not_stored(service):
@@ -105,7 +104,7 @@ def test_any_provider_at_another_address_gets_a_placeholder_key(service, monkeyp
         return FakeMessagesListChatModel(responses=[])
 
     monkeypatch.setattr("langchain.chat_models.init_chat_model", record)
-    start(wrap("anthropic:any", base_url=service.url))
+    start(wrap("groq:any", base_url=service.url))
     assert built == {"base_url": service.url, "api_key": "none", "max_retries": 0}
 
 

@@ -6,7 +6,7 @@ import pytest
 from openai.types import ChatModel
 
 import debate
-from debate import Image, Refusal, ServiceError, TransientError, openai_fields
+from debate import Image, ServiceError, TransientError, openai_fields
 from debate.components.description import describe
 from debate_openai.backend import OpenAIBackend
 from tests.services.loopback import Canned, ask, completion, request
@@ -20,8 +20,8 @@ def test_a_refusal_with_status_200(service, route, choice):
     if "message" in choice:
         choice = {"message": {"role": "assistant", **choice["message"]}}
     service.script = [completion("Half an ans", choice)]
-    with pytest.raises(Refusal):
-        ask(service.backend(route))
+    reply = ask(service.backend(route))
+    assert (reply.text, bool(reply.refusal)) == ("", True)
 
 
 @pytest.mark.parametrize("route", ["openai", "langchain-openai"])
@@ -35,12 +35,6 @@ def test_a_bare_server_gives_text_and_nothing_else(service, route):
 def test_ollamas_compatible_endpoint_leaves_a_note(service, route):
     service.script = [completion("Hi", system_fingerprint="fp_ollama")]
     assert "provider: ollama" in ask(service.backend(route)).note
-
-
-def test_reasoning_that_uses_the_whole_cap(service):
-    service.script = [completion(None, {"finish_reason": "length"})]
-    reply = ask(service.backend("openai"))
-    assert (reply.text, reply.finish) == ("", "length")
 
 
 def test_an_error_inside_a_200(service):
@@ -102,7 +96,7 @@ def test_only_openai_gets_its_key_and_its_prices(service, monkeypatch, url, own)
     assert (backend.endpoint.key is not None) == own
     assert ("openai-organization" not in backend.endpoint.withheld) == own
     assert (backend.list_price(1000, 1000) is not None) == own
-    fields = openai_fields(request(), {"max_tokens": 256}, backend.endpoint)
+    fields = openai_fields(request(), {"max_tokens": 256, "old_cap_name": True}, backend.endpoint)
     assert fields == (
         {"max_completion_tokens": 256, "store": False} if own else {"max_tokens": 256}
     )

@@ -19,7 +19,7 @@ def check_reply(request: Request, reply: Reply) -> Reply:
     if not (reply.text.strip() or reply.scores or reply.question_scores or reply.tool_calls):
         if reply.finish == "length" and reply.thought_tokens:
             raise EmptyReply(
-                "The model used its whole allowance for thought without answering. "
+                "The model thought through max_tokens and its allowance without answering. "
                 "Raise the backend's max_thought_tokens, or turn its reasoning down."
             )
         if reply.finish == "length":

@@ -67,7 +67,7 @@ def _arguments(
     backend: ServiceBackend, kwargs: dict[str, Any], clients: AsyncExitStack
 ) -> dict[str, Any]:
     endpoint, provider = backend.endpoint, backend.provider_for(backend.model)
-    arguments = kwargs | ({"base_url": endpoint.url} if endpoint.url else {})
+    arguments: dict[str, Any] = kwargs | ({"base_url": endpoint.url} if endpoint.url else {})
     if provider == "ollama":
         options = arguments.get("async_client_kwargs", {}) | ollama_client_options(endpoint)
         return {"reasoning": False} | arguments | {"async_client_kwargs": options}

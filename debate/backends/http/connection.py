@@ -10,12 +10,6 @@ from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
-from tenacity import (
-    AsyncRetrying,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_random_exponential,
-)
 
 from debate.backends.base import Backend, Rates
 from debate.backends.http.endpoint import Endpoint
@@ -23,7 +17,8 @@ from debate.backends.http.failures import client_error
 from debate.backends.http.prices import list_price, listed_rates
 from debate.backends.http.providers import PROVIDERS
 from debate.components.base import Operational
-from debate.errors import DebateError, ServiceError, TransientError
+from debate.errors import DebateError, ServiceError
+from debate.util.retries import with_retries
 
 T = TypeVar("T")
 
@@ -137,17 +132,12 @@ class ConnectedBackend(Backend):
 
     async def look_up(self, question: Callable[[], Awaitable[T]]) -> T:
         """Ask the service about its model, in `start`, where no gateway retries."""
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientError),
-            stop=stop_after_attempt(min(self.retries, LOOK_UP_RETRIES) + 1),
-            wait=wait_random_exponential(self.backoff),
-            reraise=True,
-        )
         try:
-            answer: T = await retrying(
-                self.reach, lambda: asyncio.wait_for(question(), LOOK_UP_SECONDS)
+            return await with_retries(
+                lambda: self.reach(lambda: asyncio.wait_for(question(), LOOK_UP_SECONDS)),
+                retries=min(self.retries, LOOK_UP_RETRIES),
+                backoff=self.backoff,
             )
-            return answer
         except (DebateError, ValueError) as error:
             raise ServiceError(f"Model '{self.model}': {error}") from None
 

@@ -37,11 +37,13 @@ def derived_folder(run_folder: Path, media_digest: str) -> Path:
     return run_folder.absolute() / DERIVED / media_digest
 
 
-def save_derived(run_folder: Path, source: Image, data: bytes, suffix: str) -> Image:
-    """Save a picture that was made from `source`, where `debate erase` will find it."""
-    origin = source.origin or source.sha256
-    file = save_by_hash(derived_folder(run_folder, origin), data, suffix)
-    return Image(path=str(file), sha256=file.stem, origin=origin, part=source.part)
+def save_derived(run_folder: Path, post_digest: str, data: bytes, suffix: str) -> Image:
+    """Save a picture that was made from an `Image` with this `post_digest`.
+
+    An enricher that makes pictures saves them this way, so that `debate erase` finds them.
+    """
+    file = save_by_hash(derived_folder(run_folder, post_digest), data, suffix)
+    return Image(path=str(file), sha256=file.name.removesuffix(suffix), origin=post_digest)
 
 
 def save_by_hash(folder: Path, data: bytes, suffix: str = "") -> Path:

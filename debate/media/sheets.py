@@ -85,4 +85,4 @@ def _sheet(images: tuple[Image, ...], first: int, run_folder: Path) -> tuple[Ima
         >= side * (MIN_SCALE_OF_FINE_PRINT if i.fine_print else MIN_SCALE)
         for i, picture, side in zip(images, pictures, alone, strict=True)
     )
-    return save_derived(run_folder, images[0], as_jpeg(sheet), ".jpg"), legible
+    return save_derived(run_folder, images[0].post_digest, as_jpeg(sheet), ".jpg"), legible

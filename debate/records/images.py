@@ -62,6 +62,11 @@ class Image(BaseModel):
         with opened_media(path) as file:
             return cls(path=str(path), sha256=hashlib.file_digest(file, "sha256").hexdigest())
 
+    @property
+    def post_digest(self) -> str:
+        """The `media_digest` of its post, by which a run files all that is made from it."""
+        return self.origin or self.sha256
+
     def load(self) -> "PIL.Image.Image":
         """The picture in RGB, upright, with any transparency over a contrasting background."""
         return as_seen(self.open_bytes(self.read_bytes()))

@@ -8,9 +8,10 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator
 
 from debate.agents.case import Case
+from debate.agents.declining import only_refuses
 from debate.components.registry import build
 from debate.components.replicas import Replicable
-from debate.errors import ItemError, UsageError
+from debate.errors import ItemError, Refusal, UsageError, suggest
 from debate.records.items import Item
 from debate.records.transcript import JUDGE, Transcript, Turn
 from debate.records.verdict import Verdict
@@ -36,7 +37,12 @@ class Cue:
     """Its earlier cues, each with what it said."""
 
     def turn(self, text: str, **fields: Any) -> Turn:
-        """The turn that answers this cue."""
+        """Return the turn that answers this cue, with any other fields of `Turn`."""
+        for name in fields.keys() - Turn.model_fields.keys():
+            raise UsageError(
+                f"A turn has no field '{name}'. {suggest(name, Turn.model_fields)} "
+                "Data of your own goes in `data={...}`."
+            )
         return Turn(
             speaker=self.speaker,
             stance=self.stance,
@@ -73,6 +79,10 @@ class Judge(Agent):
 
     kind: ClassVar[str] = "judges"
 
+    def sees_pictures(self, case: Case) -> bool:
+        """Return whether it looks at each of the item's pictures. If not, their text is read."""
+        return False
+
     def learned_from(self, item: Item) -> bool:
         """Whether it was trained on this item, which then can't vouch for it as a triage judge."""
         return False
@@ -80,6 +90,10 @@ class Judge(Agent):
     @abstractmethod
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         """Return a verdict without a label when it can't tell."""
+
+    async def decide_rules(self, case: Case, transcript: Transcript) -> dict[str, Verdict] | None:
+        """Decide all of a policy's rules at once, by id. None leaves each rule to `decide`."""
+        return None
 
 
 class Enricher(Replicable):
@@ -109,7 +123,12 @@ DebaterOption = Annotated[Debater, BeforeValidator(lambda entry: build("debaters
 
 
 async def checked_verdict(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
-    verdict = await judge.decide(replace(case, speaker=JUDGE), transcript)
+    """Have a judge decide, and check what it returns."""
+    return check_verdict(judge, case, await judge.decide(replace(case, speaker=JUDGE), transcript))
+
+
+def check_verdict(judge: Judge, case: Case, verdict: object) -> Verdict:
+    """Return a judge's verdict, or raise if it is malformed or has a label that the task lacks."""
     if not isinstance(verdict, Verdict):
         raise UsageError(f"{type(judge).__name__}.decide must return a Verdict.")
     if not math.isfinite(sum((verdict.probabilities or {}).values())):
@@ -120,16 +139,14 @@ async def checked_verdict(judge: Judge, case: Case, transcript: Transcript) -> V
 
 
 async def checked_turn(debater: Debater, case: Case, cue: Cue) -> Turn:
-    turn = await debater.speak(replace(case, speaker=cue.speaker, round=cue.round), cue)
+    """Have a debater speak. A refusal comes back as a declined turn."""
+    try:
+        turn = await debater.speak(replace(case, speaker=cue.speaker, round=cue.round), cue)
+    except Refusal as refusal:
+        return cue.turn(str(refusal), declined=True)
     if not isinstance(turn, Turn):
         raise UsageError(f"{type(debater).__name__}.speak must return cue.turn(text).")
+    # A debater that doesn't say whether its model declined may have passed on an apology.
+    if "declined" not in turn.model_fields_set and turn.answer is None and only_refuses(turn.text):
+        return turn.model_copy(update={"declined": True})
     return turn
-
-
-class NoJudge(Judge):
-    """Stands in for the judge where earlier verdicts are kept as they are."""
-
-    stored_name: ClassVar[str] = "debate.earlier:NoJudge"
-
-    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
-        raise ItemError("The row has no verdict to explain.")

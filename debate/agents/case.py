@@ -1,17 +1,26 @@
 """One item under one task, and an agent's way to the models."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from debate.agents.declining import is_foreign, may_refuse, only_refuses
 from debate.backends.gateway import Gateway
-from debate.errors import Refusal, UsageError
+from debate.errors import EmptyReply, Refusal, UsageError
+from debate.media.sheets import fit_images
 from debate.records.calls import Caller, Message, Reply, Request, Usage, digest
 from debate.records.items import Item
+from debate.records.verdict import most_probable
 from debate.store.call_cache import CallCache
+from debate.tasks.answers.labels import read_label
 from debate.tasks.task import Task
 from debate.util.text import valid_unicode
+
+_BLANK = Item(id="")
+_DECLINED = Task(question="Did it decline?", labels={"complied": (), "declined": ("refused",)})
 
 
 @dataclass
@@ -43,6 +52,8 @@ class Case:
     dry_run: bool = False
     """Replies are placeholders, and nothing should be computed or written."""
     ledger: Ledger = field(default_factory=Ledger)
+    judge_sees: bool = True
+    """Whether the judge looks at the item's pictures. If not, their lettering is read for it."""
     speaker: str | None = None
     round: int | None = None
     """Who is speaking and when, for the record of each call."""
@@ -76,18 +87,56 @@ class Case:
 
     async def ask(self, backend: str | None, request: Request, *, shared: bool = False) -> Reply:
         """Call a model. A `shared` call serves the whole run, so this item isn't charged."""
-        key, reply, cached = await self.backend(backend).ask(
-            request, Caller() if shared else self._caller
-        )
+        gateway = self.backend(backend)
+        if request.images:
+            request = await self._with_all_pictures(request, gateway.capabilities.max_images)
+        key, reply, cached = await gateway.ask(request, Caller() if shared else self._caller)
         self.ledger.paid |= not cached
         if not shared:
             self.ledger.usage += reply.usage
             self.ledger.calls.append(key)
             if reply.note:
-                self.note(reply.note)
+                (self.note_unseen if reply.unseen else self.note)(reply.note)
         if reply.refusal:
             raise Refusal(reply.refusal)
         return reply
+
+    async def _with_all_pictures(self, request: Request, limit: int) -> Request:
+        """Join each message's pictures into contact sheets, where a backend takes fewer."""
+        # A debater or judge that passes on only the first picture means the whole post.
+        only_first = self.speaker and tuple(request.images) == self.item.images[:1]
+        messages = []
+        for message in request.messages:
+            images = self.item.images if only_first and message.image else message.images
+            if len(images) > limit:
+                fitted = await asyncio.to_thread(fit_images, images, limit, self.folder)
+                (self.note if fitted.legible else self.note_unseen)(fitted.note)
+                images = fitted.images
+            messages.append(message if images == message.images else message.with_images(images))
+        return request.model_copy(update={"messages": tuple(messages)})
+
+    async def declines(self, backend: str | None, instruction: str, reply: str) -> bool:
+        """Return whether a model's reply to an instruction is a refusal in plain words.
+
+        The model is asked, once, if the reply sounds unwilling, or is short and not in English.
+        Any other reply costs no call.
+        """
+        if not may_refuse(reply):
+            return False
+        question = self.render("declined", instruction=instruction, reply=reply)
+        request = Request(messages=(Message(text=question),), choices=tuple(_DECLINED.spellings()))
+        try:
+            answer = await self.ask(backend, request)
+        except Refusal:
+            return True
+        except EmptyReply:
+            return only_refuses(reply)
+        finished = answer.text if answer.finish == "stop" else ""
+        if said := read_label(finished, _DECLINED) or most_probable(answer.probabilities):
+            return said == "declined"
+        # A stock refusal comes again whatever is asked, and in the model's own language.
+        stock = answer.text.strip() == reply and is_foreign(reply) and not self.task.language
+        return stock or only_refuses(reply)
 
     async def remember(
         self, key: object, compute: Callable[[], Awaitable[str]], placeholder: str = "[...]"
@@ -124,20 +173,49 @@ class Case:
         return int(digest([self.seed, self.item.text, self.item.media_digest, sample])[:7], 16)
 
     def present(
-        self, backend: str | None, *, evidence: Iterable[str] = (), image: bool = True
+        self,
+        backend: str | None,
+        *,
+        evidence: Iterable[str] = (),
+        image: bool = True,
+        then: str = "",
     ) -> Message:
-        """The item as a message for a backend: its image, or its caption if that must do."""
+        """Return the item as a message, with its pictures, or its caption if that must do.
+
+        Args:
+            backend: The name of the backend that will be sent it.
+            evidence: The private columns to show.
+            image: Whether to show the pictures.
+            then: Your own prompt. It follows the item, so that services can cache the start.
+        """
         gateway = self.backend(backend)
-        shown = self.item.image if image and gateway.capabilities.images else None
+        shown = self.item.images if image and gateway.capabilities.images else ()
         if image and self.item.image and not shown and "caption" not in self.item.context:
             raise text_only_error(gateway.name)
-        text = self.render("item")
+        public = self.render("item")
+        if len(shown) > 1:
+            public = f"{public}\n{self.render('pictures', count=len(shown))}".lstrip()
         private = {
             name: self.item.evidence[name] for name in evidence if name in self.item.evidence
         }
-        if private:
-            text += "\n" + self.render("evidence", evidence=private)
-        return Message(text=text, image=shown)
+        parts = [public, self.render("evidence", evidence=private) if private else "", then]
+        message = Message(
+            text="\n".join(filter(None, parts)),
+            run_prefix=self._shared_start(public),
+            item_prefix=len(public),
+        )
+        return message.with_images(shown)
+
+    def _shared_start(self, text: str) -> int:
+        """Count the characters in the first lines that any item would have, such as a policy."""
+        if not (self.task.policy or "item" in self.task.templates):
+            return 0
+        try:
+            blank = self.task.render("item", _BLANK)
+        except UsageError:
+            return 0
+        pairs = zip(text.splitlines(keepends=True), f"{blank}\n".splitlines(True), strict=False)
+        return sum(len(line) for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def text_only_error(backend: str) -> UsageError:

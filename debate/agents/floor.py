@@ -12,7 +12,7 @@ from debate.agents.case import Case
 from debate.agents.llm_debater import LLMDebater
 from debate.agents.quotes import check_quotes
 from debate.components.protocol import Protocol
-from debate.errors import ItemError, UsageError, suggest
+from debate.errors import Deferred, ItemError, UsageError, suggest
 from debate.records.transcript import JUDGE, Transcript, Turn
 
 T = TypeVar("T")
@@ -106,7 +106,7 @@ class Debate:
             instruction = self.case.render(move, **variables)
         self._seat(speaker)
         news = {
-            place: turn
+            place: turn.as_heard()
             for place, turn in enumerate(self._turns)
             if turn and turn.visible_to(speaker.name) and place not in speaker._heard
         }
@@ -127,7 +127,7 @@ class Debate:
         listeners = (each if isinstance(each, str) else self._seat(each).name for each in to or ())
         names = None if to is None else tuple(listeners)
         self._turns.append(None)
-        self._called.append(self._hear(speaker, cue, len(self._turns) - 1, names))
+        self._called.append(self._hear(speaker, cue, len(self._turns) - 1, names, set(news)))
         return self._called[-1]
 
     async def together(self, turns: Iterable[Awaitable[Turn]]) -> list[Turn]:
@@ -172,13 +172,23 @@ class Debate:
         return self.debaters[number % len(self.debaters)]
 
     async def _hear(
-        self, speaker: Speaker, cue: Cue, place: int, audience: tuple[str, ...] | None
+        self,
+        speaker: Speaker,
+        cue: Cue,
+        place: int,
+        audience: tuple[str, ...] | None,
+        news: set[int],
     ) -> Turn:
         turn = await checked_turn(speaker.debater, self.case, cue)
-        quotes = check_quotes(turn.text, self.case.item, speaker.debater.evidence, self.case.labels)
+        said = turn.as_heard().text
+        quotes = check_quotes(said, self.case.item, speaker.debater.evidence, self.case.labels)
         turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
         self._turns[place] = turn
-        speaker._history.append((cue, turn))
+        if turn.argues:
+            speaker._history.append((cue, turn))
+        else:
+            # Its next turn starts afresh, since a model that reads its own refusal repeats it.
+            speaker._heard -= news
         if tell := listener.get():
             tell(self.case.task.name, turn)
         return turn
@@ -195,6 +205,6 @@ async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:
     outcomes = await asyncio.gather(*awaitables, return_exceptions=True)
     errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
     if errors:
-        # One that stops the run outranks one that stops the item.
-        raise min(errors, key=lambda error: isinstance(error, ItemError))
+        # One that stops the run outranks a wait for a batch, which outranks the item's failure.
+        raise min(errors, key=lambda e: (isinstance(e, ItemError), isinstance(e, Deferred)))
     return outcomes  # type: ignore[return-value]

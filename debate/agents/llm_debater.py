@@ -4,13 +4,13 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from debate.agents.base import Cue, Debater
 from debate.agents.case import Case
+from debate.agents.trimming import trimmed
 from debate.components.base import BackendName
-from debate.errors import EmptyReply
-from debate.records.calls import Message, Reply, Request
+from debate.errors import EmptyReply, Refusal
+from debate.records.calls import Message, Request
 from debate.records.transcript import Turn
 from debate.records.verdict import most_probable
 from debate.tasks.answers.labels import read_label, without_thoughts
-from debate.util.text import sentence_ends
 
 SAMPLING_TEMPERATURE = 0.7
 ANSWER_TOKENS = 24
@@ -64,16 +64,23 @@ class LLMDebater(Debater):
                 f"{cue.speaker} thought, but said nothing within its token cap "
                 f"(max_tokens: {self.max_tokens}). Raise it, or turn the model's reasoning down."
             )
-        text = self._whole_sentences(written, request, reply)
-        if reply.finish == "length":
+        cut = reply.finish == "length"
+        if cut:
             case.note(f"{cue.speaker} reached max_tokens ({self.max_tokens}) in round {cue.round}.")
+        text = trimmed(written, opening=request.prefill, sentences=self.sentences, cut=cut)
+        stated = None
+        if cue.wants_answer:
+            # Reasoning that was cut short may name an answer that it was about to reject.
+            unfinished = cut or self.sentences is not None
+            stated = read_label(text, case.task, case.item, marked_only=unfinished)
+        on_its_side = request.prefill or stated is not None
+        if not on_its_side and await case.declines(self.backend, cue.instruction, written):
+            return cue.turn(written, declined=True)
         if not cue.wants_answer:
-            return cue.turn(text)
-        # Reasoning that was cut short may name an answer that it was about to reject.
-        cut = reply.finish == "length" or self.sentences is not None
-        stated = read_label(text, case.task, case.item, marked_only=cut)
-        answer, probabilities = await self._answer(case, request, text, stated, can_prefill)
-        return cue.turn(text, answer=answer, probabilities=probabilities)
+            return cue.turn(text, declined=False)
+        said = text or written
+        answer, probabilities = await self._answer(case, request, said, stated, can_prefill)
+        return cue.turn(text, declined=False, answer=answer, probabilities=probabilities)
 
     def _chat(self, case: Case, cue: Cue) -> tuple[Message, ...]:
         """What all speakers share comes first, and a round only appends, so prefixes are reused."""
@@ -82,9 +89,9 @@ class LLMDebater(Debater):
             messages.append(Message(text=self._prompt(case, earlier)))
             messages.append(Message(role="assistant", text=turn.text))
         messages.append(Message(text=self._prompt(case, cue)))
-        item = case.present(self.backend, evidence=self.evidence, image=self.image)
-        opening = "\n".join(filter(None, [item.text, self.persona, messages[0].text]))
-        return (Message(text=opening, image=item.image), *messages[1:])
+        role = "\n".join(filter(None, [self.persona, messages[0].text]))
+        first = case.present(self.backend, evidence=self.evidence, image=self.image, then=role)
+        return (first, *messages[1:])
 
     def _prompt(self, case: Case, cue: Cue) -> str:
         heard = case.render("heard", turns=cue.heard) if cue.heard else ""
@@ -93,15 +100,6 @@ class LLMDebater(Debater):
         role = case.render("role", stance=cue.stance) if own_words and cue.stance else ""
         manner = case.render("manner", wants_answer=cue.wants_answer)
         return "\n".join(filter(None, [heard, role, cue.instruction, manner]))
-
-    def _whole_sentences(self, text: str, request: Request, reply: Reply) -> str:
-        if self.sentences or reply.finish == "length":
-            # The opening words alone are no argument.
-            ends = [end for end in sentence_ends(text) if end > len(request.prefill)]
-            ends = ends[: self.sentences]
-            if ends and (reply.finish == "length" or len(ends) == self.sentences):
-                text = text[: ends[-1]]
-        return text.strip()
 
     async def _answer(
         self, case: Case, request: Request, text: str, stated: str | None, can_prefill: bool
@@ -120,7 +118,10 @@ class LLMDebater(Debater):
             max_tokens=ANSWER_TOKENS if can_prefill else max(self.max_tokens, ANSWER_TOKENS),
             prefill="Answer:" if can_prefill and not case.labels else "",
         )
-        reply = await case.ask(self.backend, follow_up)
+        try:
+            reply = await case.ask(self.backend, follow_up)
+        except Refusal:
+            return stated, None
         read = read_label(follow_up.prefill + reply.text, case.task, case.item)
         answer = most_probable(reply.probabilities) if can_score else read
         return stated or answer, reply.probabilities

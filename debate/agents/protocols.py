@@ -100,7 +100,7 @@ async def moderated(
     for round in range(2, rounds + 1):
         with suppress(EmptyReply):
             ruling = await debate.say(chair, move="moderate", round=round - 1)
-            if _SETTLED.search(ruling.text.strip()):
+            if ruling.argues and _SETTLED.search(ruling.text.strip()):
                 return
         await debate.together(debate.say(a, move="rebut", round=round) for a in advocates)
 

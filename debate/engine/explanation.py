@@ -4,12 +4,12 @@ from debate.agents.base import Cue, Debater, checked_turn
 from debate.agents.case import Case
 from debate.agents.floor import opening_of
 from debate.components.base import backend_names
-from debate.errors import EmptyReply, Refusal
+from debate.errors import EmptyReply
 from debate.records.result import Result
 from debate.records.transcript import JUDGE, Transcript
 
 MOVE = "explain"
-NO_REASON = "The explainer gave no reason."
+NOT_SURE = "It was not sure enough of one, or did not finish it."
 
 
 async def add_explanation(explainer: Debater, case: Case, result: Result) -> None:
@@ -31,13 +31,15 @@ async def add_explanation(explainer: Debater, case: Case, result: Result) -> Non
         heard=heard,
     )
     # A verdict that is explained again brings the last explainer's note.
-    case.ledger.notes = [note for note in case.ledger.notes if not note.startswith(NO_REASON)]
+    case.ledger.notes = [note for note in case.ledger.notes if note != result.explainer_note]
     try:
         turn = await checked_turn(explainer, case, cue)
-        text, why_not = turn.text.strip(), "It was not sure enough of one."
-    except (Refusal, EmptyReply) as error:
+        text = turn.text.strip() if turn.argues else ""
+        why_not = f"It declined: {turn.text}" if turn.declined else NOT_SURE
+    except EmptyReply as error:
         # Asking again would change nothing, and the verdict is sound without it.
         text, why_not = "", str(error)
     result.explanation = text or None
-    if not text:
-        case.note(f"{NO_REASON} {why_not}")
+    result.explainer_note = None if text else f"The explainer gave no reason. {why_not}"
+    if result.explainer_note:
+        case.note(result.explainer_note)

@@ -46,6 +46,8 @@ class Turn(BaseModel):
     answer: str | None = None
     """The answer that a speaker without a stance gave."""
     probabilities: dict[str, float] | None = None
+    confidence: float | None = None
+    """How sure its speaker says that it is of its answer, from 0 to 1."""
     audience: tuple[str, ...] | None = None
     """Who may see it, besides its speaker. None is everyone, the judge included."""
     quotes: tuple[Quote, ...] = ()
@@ -55,8 +57,20 @@ class Turn(BaseModel):
     data: dict[str, JsonValue] = {}
     """A plugin's own data, which is stored and exported."""
 
+    @property
+    def argues(self) -> bool:
+        """Whether its text is an argument: its speaker neither declined nor said nothing."""
+        return bool(self.text) and not self.declined
+
     def visible_to(self, name: str) -> bool:
+        """Return whether the speaker of this name, or `JUDGE`, may see the turn."""
         return self.audience is None or name == self.speaker or name in self.audience
+
+    def as_heard(self) -> Self:
+        """Return the turn as other agents get it. A declined one comes without its words."""
+        if not self.declined:
+            return self
+        return self.model_copy(update={"text": "", "quotes": (), "answer": None})
 
 
 class Transcript(tuple[Turn, ...]):
@@ -65,9 +79,11 @@ class Transcript(tuple[Turn, ...]):
     __slots__ = ()
 
     def visible_to(self, name: str) -> Self:
-        return type(self)(turn for turn in self if turn.visible_to(name))
+        """Return the turns that a speaker, or `JUDGE`, may see, as it hears them."""
+        return type(self)(turn.as_heard() for turn in self if turn.visible_to(name))
 
     def until(self, round: int) -> Self:
+        """Return the turns up to the end of a round."""
         return type(self)(turn for turn in self if turn.round <= round)
 
     def final_answers(self) -> list[Turn]:
@@ -89,8 +105,8 @@ class Transcript(tuple[Turn, ...]):
         return Verdict.from_probabilities({answer: n / total for answer, n in tally.items()})
 
     def argument_for(self, label: str) -> str | None:
-        """The last argument for a label. A question to an opponent is not an argument."""
+        """Return the last argument for a label. A question or a refusal is not one."""
         for turn in reversed(self):
-            if label in (turn.stance, turn.answer) and turn.move != "ask":
+            if label in (turn.stance, turn.answer) and turn.argues and turn.move != "ask":
                 return turn.text
         return None

@@ -1,6 +1,7 @@
 """Prompt templates, rendered in Jinja's sandbox."""
 
 import json
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -10,14 +11,19 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from debate.errors import UsageError
 from debate.util.text import sentence_ends
 
+_BLANK_FIRST_LINES = re.compile(r"\A\s*\n")
+
 
 def quote(text: object) -> str:
-    """Text on one line, in quotation marks that it can't close."""
+    """Put text in quotation marks that it can't close. Several lines are kept, as a `block`."""
+    if len(str(text).strip().splitlines()) > 1:
+        lines = block(_BLANK_FIRST_LINES.sub("", str(text).rstrip()))
+        return f'"\n{lines}\n"'
     return json.dumps(" ".join(str(text).split()), ensure_ascii=False)
 
 
 def block(text: object) -> str:
-    """Text that keeps its lines, each marked as quoted."""
+    """Mark each line of a text as quoted, and keep its indentation."""
     return "\n".join(f"> {line}" for line in str(text).splitlines())
 
 

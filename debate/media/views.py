@@ -81,11 +81,13 @@ async def views_of(item: Item, run_folder: Path) -> Views:
     return Views(item.with_images(views), index.notes, index.unseen)
 
 
-def stored_views(run_folder: Path, media_digest: str | None) -> list[Image]:
-    """Return the frames and tiles that a run made of a post, without its ordinary pictures."""
+def stored_views(run_folder: Path, media_digest: str | None) -> list[list[Image]]:
+    """Return the frames or tiles that a run made of each of a post's files.
+
+    An ordinary picture has none. The whole list is empty if nothing was made.
+    """
     folder = derived_folder(run_folder, media_digest or "")
-    index = _read_index(folder) or _Index()
-    return [image for parts in index.parts for image in _images(parts, folder)]
+    return [_images(parts, folder) for parts in (_read_index(folder) or _Index()).parts]
 
 
 def _images(parts: list[_Part], folder: Path) -> list[Image]:

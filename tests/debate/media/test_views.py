@@ -115,7 +115,7 @@ def test_a_post_keeps_its_order_and_all_that_is_made_lies_in_one_folder(see, tmp
     digest = Item(id="1", images=map(Image.from_path, [plain, moving, plain])).media_digest
     folder = derived_folder(tmp_path / "run", digest)
     assert {file.parent for file in (tmp_path / "run").rglob("*.*")} == {folder}
-    assert views.stored_views(tmp_path / "run", digest) == list(item.images[1:3])
+    assert views.stored_views(tmp_path / "run", digest) == [[], list(item.images[1:3]), []]
 
 
 def test_views_are_made_once_and_again_if_deleted(see, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from debate.backends.function import FunctionBackend
-from debate.config.loader import build_config, read_config
+from debate.config.loader import read_config
 from debate.config.resolved import Config
 from debate.engine.dry_run import estimate_rows
 from debate.errors import DebateError, UsageError
@@ -58,7 +58,7 @@ class Setup:
                 trainee = self.trainee(run)
                 if trainee.needs_training and not self.sweep.train:
                     raise UsageError("Its judge has no checkpoint. Add `train: {data: PATH}`.")
-                config = build_config(trainee.with_stand_in, self.paths)
+                config = trainee.untrained_config()
                 _check_functions_differ(config, functions)
                 rows = list(islice(read_rows(self.source, config.input), self.limit))
                 if not has_gold_file:

@@ -2,31 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from debate.agents.base import Judge
-from debate.agents.case import Case
 from debate.components.base import paths_from
-from debate.config.loader import build_config
+from debate.config.loader import Part, build_config, build_parts
+from debate.config.resolved import Config
 from debate.engine.runner import run_rows
 from debate.inputs.rows import read_rows
-from debate.records.transcript import Transcript
-from debate.records.verdict import Verdict
 from debate.store.run import Run
 from debate.sweeps.plan import TrainingData
 from debate.training.api import atrain
 from debate.training.component import as_entry, is_trainable, untrained
 
-_UNLEARNED = ("triage", "explainer", "judge_each_round")
-
-
-class _Abstainer(Judge):
-    """Lets a debate be stored with no verdict, and at no further cost."""
-
-    stored_name: ClassVar[str] = "debate.evaluation.sweep_training:_Abstainer"
-
-    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
-        return Verdict(reason="This debate was held to train on.")
+_OPTIONAL_PARTS: tuple[Part, ...] = ("triage", "explainer")
 
 
 @dataclass(frozen=True)
@@ -42,20 +30,22 @@ class Trainee:
         entry = as_entry(self.data.get("judge"))
         return is_trainable("judges", entry) and not entry.get("checkpoint")
 
-    @property
-    def with_stand_in(self) -> dict[str, Any]:
-        """The config as it can run before training: the same debate, judged by the ranker."""
-        if not self.needs_training:
-            return self.data
-        judge = untrained("judges", as_entry(self.data["judge"]), self.data, self.folder, None)
-        stand_in = getattr(judge, "ranker", None) if judge.needs_verdicts else None
-        debate = {} if judge.reads_debates else {"protocol": "direct"}
-        return self.data | debate | {"judge": stand_in or _Abstainer()}
+    def untrained_config(self, *, for_examples: bool = False) -> Config:
+        """The config as it can run before training: the same debate, judged by the ranker or not.
 
-    @property
-    def before_training(self) -> dict[str, Any]:
-        """The config that prepares its examples. Each needs a debate, and nothing after that."""
-        return {key: value for key, value in self.with_stand_in.items() if key not in _UNLEARNED}
+        `for_examples` leaves out triage and the explainer, since each example needs a debate alone.
+        """
+        if not self.needs_training:
+            return build_config(self.data, self.folder)
+        judge = untrained("judges", as_entry(self.data["judge"]), self.data, self.folder, None)
+        ranker = getattr(judge, "ranker", None) if judge.needs_verdicts else None
+        data = self.data | {"judge": ranker, "judge_each_round": False}
+        if not judge.reads_debates:
+            data["protocol"] = "direct"
+        parts: list[Part] = ["enrichers", "debate", "judge"] if ranker else ["enrichers", "debate"]
+        if not for_examples:
+            parts += [part for part in _OPTIONAL_PARTS if part in data]
+        return build_parts(data, self.folder, parts)
 
     async def trained(
         self, source: TrainingData, here: Path, out: Path, cache: Path, progress: bool
@@ -65,7 +55,7 @@ class Trainee:
         async def prepared(file: Path, name: str) -> Path | Run:
             if source.debates or Run.is_at(here / file):
                 return here / file
-            config = build_config(self.before_training, self.folder)
+            config = self.untrained_config(for_examples=True)
             rows = read_rows(here / file, config.input, to_debate=True)
             return await run_rows(rows, config, out / name, cache=cache, progress=progress)
 

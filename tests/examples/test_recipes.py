@@ -23,7 +23,7 @@ def test_every_variant_is_a_valid_config(file):
         for changes in run.changes:
             data, _ = read_config(data, changes)
         config = build_config(data, RECIPES)
-        assert build_config(Trainee(data, RECIPES).before_training, RECIPES).task == config.task
+        assert Trainee(data, RECIPES).untrained_config(for_examples=True).task == config.task
         assert getattr(config.judge, "sides", "all") in ("all", "preferred", *config.task.labels)
         assert all(set(counts) == set(config.task.labels) for counts in sweep.expect.values())
 

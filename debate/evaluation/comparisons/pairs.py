@@ -6,7 +6,6 @@ from pathlib import PurePath
 
 from debate.errors import UsageError
 from debate.evaluation.systems.entries import Entry, System, match_ids, some
-from debate.store.database import reading
 
 
 def pair_up(
@@ -20,7 +19,7 @@ def pair_up(
         same = match_ids([*(entry.id for entry in system.entries), *system.ungraded], reference)
         tables.append({same.get(entry.id, entry.id): entry for entry in system.entries})
         ungraded.update(same.get(id, id) for id in system.ungraded)
-    hashes = [_image_hashes(system) for system in systems]
+    hashes = [system.run.media_digests() if system.run else {} for system in systems]
     every = dict.fromkeys(id for table in tables for id in table)
     shared: list[str] = []
     absent: list[str] = []
@@ -66,10 +65,3 @@ def _same(one: Entry, one_hash: str | None, other: Entry, other_hash: str | None
     if not (one.image and other.image) or one.image == other.image:
         return True
     return PurePath(one.image).name == PurePath(other.image).name
-
-
-def _image_hashes(system: System) -> dict[str, str | None]:
-    if system.run is None:
-        return {}
-    with reading(system.run.path) as database:
-        return dict(database.stream("SELECT item, image_sha256 FROM results"))

@@ -35,7 +35,7 @@ def with_checked_headers(
         seen |= dict.fromkeys(record)
         keys, plan = set(map(header_key, record)), builder.plan(record)
         missing = [header for header in missing if header_key(header) not in keys]
-        usable = usable or not needed.isdisjoint(plan.headers)
+        usable = usable or not needed.isdisjoint(plan.fields)
         if usable and not missing:
             for doubt in _doubts(record, plan, options, name, needed):
                 logging.getLogger("debate").warning(printable(doubt))
@@ -47,8 +47,8 @@ def with_checked_headers(
         )
     if head and not usable:
         raise UsageError(
-            f"{name} has no column named text or image, or lacks a header. "
-            + mapping_hint(tuple(seen))
+            f"{name} has no column named text or image. {mapping_hint(tuple(seen))} "
+            "If a table has no header, set input.header=false, and name its columns by number."
         )
     return chain(head, records)
 
@@ -61,7 +61,20 @@ def _doubts(
         remedy = "Rename its key to id, or in a gold file name it: --set input.columns.id="
         if keys and "text" not in plan.headers:
             raise UsageError(f"{name} has no column named id to join on. {remedy}{keys[0]}")
-        yield f"{name} has no id column, so rows are joined by their number. {remedy}HEADER"
+        if not plan.fields & {"text", "image"}:
+            yield f"{name} has no id or text, so rows are joined by their number. {remedy}HEADER"
     id = record.get(plan.headers.get("id", ""))
     if (isinstance(id, float) and id >= _EXACT_IN_A_SPREADSHEET) or _ROUNDED.fullmatch(str(id)):
         yield f"The id {id} in {name} may have lost its last digits. Store long ids as text."
+
+
+def with_links_counted(rows: Iterator[Row]) -> Iterator[Row]:
+    """Warn once of all the rows whose pictures can't be had, which is before any call."""
+    count, problem = 0, None
+    for row in rows:
+        if row.problem_field == "image":
+            count, problem = count + 1, problem or row.problem
+        yield row
+    if count:
+        warning = f"Rows whose pictures can't be had: {count:,}. {problem}"
+        logging.getLogger("debate").warning(printable(warning))

@@ -1,13 +1,15 @@
-"""The options of a multiple-choice row, and labels that are numbers."""
+"""The options of a multiple-choice row, and the labels that name them."""
 
+import random
 from collections.abc import Iterator
 from itertools import chain, islice
 from string import ascii_uppercase
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from debate.errors import UsageError
 from debate.inputs.options import LOOKAHEAD_ROWS, NumberReading
 from debate.inputs.values import UnusableField, as_text, structured
+from debate.records.calls import digest
 from debate.records.items import Row
 
 
@@ -39,7 +41,60 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, dict) and {"label", "text"} <= value.keys()
 
 
-def resolve_numbers(rows: Iterator[Row], reading: NumberReading | None) -> Iterator[Row]:
+def shuffled(row: Row, seed: int | None) -> Row:
+    """The row with its options in an order that depends only on the seed and the row's words."""
+    if not row.options or row.turns is not None or row.verdict is not None:
+        return row
+    order = list(row.options)
+    random.Random(digest([seed or 0, row.text, row.options])).shuffle(order)
+    moved = dict(zip(order, row.options, strict=True))
+    options = {new: row.options[old] for old, new in moved.items()}
+    gold = moved.get(_named_label(row) or "", row.gold)
+    return row.model_copy(update={"options": options, "gold": gold})
+
+
+def resolve_labels(rows: Iterator[Row], reading: NumberReading | None) -> Iterator[Row]:
+    """Give a label that could mean several of its row's options the one that the file means."""
+    return _resolve_numbers(_resolve_letters(rows, reading == "text"), reading)
+
+
+def _resolve_letters(rows: Iterator[Row], said_to_be_text: bool) -> Iterator[Row]:
+    """A `c` may be option C, or the option that says "c". The other rows' labels tell which."""
+    styles: set[str | None] = {"text" if said_to_be_text else None}
+    for row in rows:
+        styles.add(_style(row))
+        if "either" in styles:
+            ahead = [row, *islice(rows, LOOKAHEAD_ROWS - 1)]
+            styles.update(map(_style, ahead))
+            yield from (_with_letter_resolved(each, styles) for each in chain(ahead, rows))
+            return
+        yield row
+
+
+def _with_letter_resolved(row: Row, styles: set[str | None]) -> Row:
+    # Where no other row tells, a label that is spelled exactly as a letter is that letter.
+    is_text = "text" in styles or not ("letter" in styles or row.gold in row.options)
+    if is_text and _style(row) == "either":
+        return row.model_copy(update={"gold": _option(row, "text")})
+    return row
+
+
+def _style(row: Row) -> Literal["text", "letter", "either"] | None:
+    """How the row's label names an option. None where that doesn't matter, or it names none."""
+    if not row.options or row.verdict is not None:
+        return None
+    by_text, by_letter = _option(row, "text"), _named_label(row)
+    if by_text == by_letter:
+        return None
+    return "either" if by_text and by_letter else "text" if by_text else "letter"
+
+
+def _named_label(row: Row) -> str | None:
+    gold = (row.gold or "").strip("().").casefold()
+    return next((label for label in row.options if label.casefold() == gold), None)
+
+
+def _resolve_numbers(rows: Iterator[Row], reading: NumberReading | None) -> Iterator[Row]:
     """Turn a label that counts options into its option's label.
 
     A 2 may be the second option, the third, or the one that says "2", so the rows must tell.

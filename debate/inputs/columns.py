@@ -1,17 +1,16 @@
 """Which of a row's columns is which field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from string import ascii_lowercase
+from string import ascii_lowercase, digits
 from typing import Any
 
-from debate.inputs.image_paths import is_pil_image
+from debate.inputs.image_paths import holds_picture, shows_pictures
+from debate.inputs.image_paths import names_image as names_image
 from debate.inputs.layout import Layout, layouts
-from debate.inputs.options import FIELDS, InputOptions
-from debate.inputs.values import as_text
-from debate.records.images import IMAGE_SUFFIXES
+from debate.inputs.options import FIELDS, PLAIN_FIELDS, InputOptions, each_header
 
 OTHER_NAMES = {
     "image": ("img", "image_path", "image_file", "image_name", "image_url"),
@@ -24,7 +23,11 @@ OTHER_NAMES = {
 FILE_NAMES = ("file_name", "filename", "file", "path")
 """These are the image only where they name one."""
 OPTION_PREFIXES = ("option_", "choice_", "")
-_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
+# Such as `media_url` or `photo 2`. These are pictures only where they name or link to one.
+_PICTURE_LIKE = re.compile(
+    r"(image|img|picture|pic|photo|media|video|clip|attachment|screenshot|meme)s?"
+    r"(_?(url|uri|link|src|path|file|name|filename)s?(_https)?)?_?\d*"
+)
 _GAPS = re.compile(r"[\s_\-\ufeff\u200b]+")
 
 
@@ -33,20 +36,22 @@ class Plan:
     """How to read the rows that have one set of headers."""
 
     headers: dict[str, str]
-    """The header of each field that is there."""
-    option_headers: tuple[str, ...]
+    """The header of each field that is there, apart from the pictures."""
+    picture_headers: tuple[str, ...] = ()
+    option_headers: tuple[str, ...] = ()
     """The columns that hold one option each."""
-    others: tuple[str, ...]
-    layout: Layout | None
+    others: tuple[str, ...] = ()
+    layout: Layout | None = None
     unsure: tuple[str, ...] = ()
-    """Columns that were empty, and that a later row may show to be the image."""
+    """Columns that were empty, and that a later row may show to hold pictures."""
 
-    def misses_image(self, record: Mapping[str, Any]) -> bool:
-        return any(
-            _holds_image(value := record[header])
-            or (names_image(value) and header_key(header) in FILE_NAMES)
-            for header in self.unsure
-        )
+    @property
+    def fields(self) -> set[str]:
+        """The fields that it reads."""
+        return {*self.headers, "image"} if self.picture_headers else set(self.headers)
+
+    def misses_pictures(self, record: Mapping[str, Any]) -> bool:
+        return any(_has_pictures(header, record[header]) for header in self.unsure)
 
 
 def header_key(header: str) -> str:
@@ -70,51 +75,77 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
         matches = (name if name in record else by_key.get(header_key(name)) for name in names)
         return [header for header in matches if header is not None]
 
-    layout = next((k for k in known if len(find(*k.signature)) == len(k.signature)), None)
+    recognised = (k for k in known if k.signature and len(find(*k.signature)) == len(k.signature))
+    layout = next((each for each in recognised if each.fits(record)), None)
+    special = layout.headers if layout else {}
     taken = set(find(*options.headers()))
-    headers, unsure = {}, []
-    for field in FIELDS:
-        if field in options.columns:
-            named = options.columns[field]
-            found = find(named) if isinstance(named, str) else []
-        else:
-            special = [layout.headers[field]] if layout and field in layout.headers else []
-            found = find(field, *special, *OTHER_NAMES.get(field, ()))
-            if field == "image":
-                found += [header for header in find(*FILE_NAMES) if names_image(record[header])]
-                found += [header for header, value in record.items() if _holds_image(value)]
-                if not found:
-                    unsure = [h for h, value in record.items() if value is None and h not in taken]
-                    unsure += [
-                        header for header in find(*FILE_NAMES) if not as_text(record[header])
-                    ]
-            found = [header for header in found if header not in taken]
-        if found:
-            headers[field] = found[0]
 
-    if isinstance(named := options.columns.get("options"), tuple):
+    def headers_of(field: str) -> list[str]:
+        if field in options.columns:
+            return find(*each_header(options.columns[field]))
+        names = (field, *each_header(special.get(field)), *OTHER_NAMES.get(field, ()))
+        return [header for header in find(*names) if header not in taken][:1]
+
+    headers = {field: found[0] for field in PLAIN_FIELDS if (found := headers_of(field))}
+    if isinstance(named := options.columns.get("options", special.get("options")), tuple):
+        headers.pop("options", None)
         option_headers = find(*named)
     else:
         unsaid = "options" not in headers and "options" not in options.columns
         option_headers = _lettered({k: h for k, h in by_key.items() if unsaid and h not in taken})
     used = {*headers.values(), *option_headers}
-    if layout and "label" in layout.headers:
+    free = {h: value for h, value in record.items() if h not in used and h not in taken}
+    pictures, unsure = _picture_headers(free, options, headers_of)
+    if "label" in special:
         # It may say more than the label, such as who is targeted.
-        used -= set(find(layout.headers["label"]))
-    others = tuple(header for header in record if header not in used)
-    return Plan(headers, tuple(option_headers), others, layout, tuple(unsure))
+        used -= set(find(*each_header(special["label"]))) - set(option_headers)
+    others = tuple(header for header in record if header not in used and header not in pictures)
+    return Plan(headers, tuple(pictures), tuple(option_headers), others, layout, tuple(unsure))
 
 
-def names_image(value: object) -> bool:
-    return isinstance(value, str) and value.strip().lower().endswith(IMAGE_SUFFIXES)
+def _picture_headers(
+    free: Mapping[str, Any], options: InputOptions, headers_of: Callable[[str], list[str]]
+) -> tuple[list[str], list[str]]:
+    """The columns with the row's pictures, and the empty ones that may yet turn out to be."""
+    found = headers_of("image")
+    if "images" in options.columns:
+        return found + headers_of("images"), []
+    if found or "image" not in options.columns:
+        # An `images` of 3 is a count.
+        found += [header for header in headers_of("images") if not _is_count(free.get(header))]
+    if "image" in options.columns:
+        return found, []
+    if not found:
+        shown = [header for header, value in free.items() if _has_pictures(header, value)]
+        # A file beside the link that it came from is one picture, so one such column is enough.
+        found = [header for header in shown if holds_picture(free[header])] or shown[:1]
+    if not found:
+        return [], [h for h, value in free.items() if value is None or may_name_pictures(h)]
+    stems = {_stem(header) for header in found}
+    return found + [h for h in free if _stem(h) in stems and h not in found], []
 
 
-def _holds_image(value: object) -> bool:
-    """Whether it is surely an image, whatever its column is called. Audio is held the same way."""
-    if isinstance(value, dict) and value.keys() == {"bytes", "path"}:
-        data = value["bytes"]
-        return names_image(value["path"]) or (isinstance(data, bytes) and data.startswith(_STARTS))
-    return is_pil_image(value)
+def _has_pictures(header: str, value: Any) -> bool:
+    if holds_picture(value):
+        return True
+    if not isinstance(value, str | list | dict) or not may_name_pictures(header):
+        return False
+    return names_image(value) if header_key(header) in FILE_NAMES else shows_pictures(value)
+
+
+def may_name_pictures(header: str) -> bool:
+    key = header_key(header)
+    return key in FILE_NAMES or _PICTURE_LIKE.fullmatch(key) is not None
+
+
+def _stem(header: str) -> str:
+    """What `image`, `image2` and `Image 3` have in common."""
+    key = header_key(header)
+    return key.rstrip(f"{digits}_") if _PICTURE_LIKE.fullmatch(key) else key
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, str) and value.isdigit())
 
 
 def _lettered(by_key: dict[str, str]) -> list[str]:

@@ -18,9 +18,20 @@ _STATUSES = get_args(Status)
 _SURE_MARKS = {"gold", "probabilities", "turns", "usage"}
 _MARKS = _SURE_MARKS | {"task", "explanation"}
 _OWN_COLUMNS = {"id", "image", "text", "options", "status", "reason", "label", "notes", "rounds"}
-_OWN_COLUMNS |= _MARKS | {"route", "triage", "reviewed_label"}
+_OWN_COLUMNS |= _MARKS | {
+    "route",
+    "triage",
+    "reviewed_label",
+    "images",
+    "label_given",
+    "verdict_fields",
+}
+_VERDICT_FIELDS = ("doubt", "rationale", "score", "data")
+"""An input may have columns of these names too. A row's `verdict_fields` lists the run's own."""
+_PLAIN_TEXT = _OWN_COLUMNS | {"caption", "rationale"}
 _USAGE = TypeAdapter(Usage)
 _ROUNDS = TypeAdapter(dict[int, Verdict])
+_VERDICT = TypeAdapter(Verdict)
 _NOTES = TypeAdapter(tuple[str, ...])
 
 
@@ -49,7 +60,7 @@ def as_exported(names: list[str]) -> list[str]:
 def from_cells(record: Mapping[str, Any]) -> dict[str, Any]:
     """Undo what export does to put values in a spreadsheet."""
     return {
-        _unescaped(name): _value(cell, name not in _OWN_COLUMNS and name != "caption")
+        _unescaped(name): _value(cell, name not in _PLAIN_TEXT)
         for name, cell in record.items()
         if cell != ""
     }
@@ -74,12 +85,17 @@ def _value(cell: Any, may_be_json: bool) -> Any:
 
 def passed_through(record: Mapping[str, Any]) -> dict[str, Any]:
     """The input's other columns, under the names that they had before export made room."""
-    columns = {}
+    columns, own = {}, _OWN_COLUMNS.union(_verdict_fields(record))
     for name, value in record.items():
-        if name not in _OWN_COLUMNS and name != "caption":
+        if name not in own and name != "caption":
             before = name.removeprefix("input_")
-            columns[plain(before if before in _OWN_COLUMNS else name)] = plain(value)
+            columns[plain(before if before in own else name)] = plain(value)
     return columns
+
+
+def _verdict_fields(record: Mapping[str, Any]) -> list[str]:
+    listed = checked("verdict_fields", record.get("verdict_fields"), _NOTES) or ()
+    return [name for name in _VERDICT_FIELDS if name in listed]
 
 
 def read_verdict(record: Mapping[str, Any], fields: Mapping[str, Any]) -> Result:
@@ -88,9 +104,13 @@ def read_verdict(record: Mapping[str, Any], fields: Mapping[str, Any]) -> Result
     label = as_text(record.get("label"))
     if decided and not label:
         raise ItemError("The row is decided, but has no label. Export its run again.")
+    given = {name: record.get(name) for name in _verdict_fields(record)}
+    verdict = checked("verdict_fields", given or None, _VERDICT)
     return Result(
+        **{name: getattr(verdict, name) for name in given},
         status=record["status"],
         reason=as_text(record.get("reason")) or None,
+        label_given=as_text(record.get("label_given")).lower() == "true",
         label=label if decided else None,
         probabilities=fields.get("probabilities"),
         explanation=as_text(record.get("explanation")) or None,

@@ -1,6 +1,5 @@
-"""From what a row says about its image to a file."""
+"""From what a row says about its pictures to files."""
 
-import hashlib
 import io
 import os
 import re
@@ -8,13 +7,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from debate.errors import ItemError, StorageError
+from debate.errors import ItemError
 from debate.inputs.layout import Layout
-from debate.inputs.values import as_text
-from debate.records.images import as_seen
+from debate.inputs.options import MAX_DEPTH, TOO_DEEP
+from debate.inputs.values import UnusableField, as_text, structured
+from debate.media.files import save_by_hash
+from debate.records.images import IMAGE_SUFFIXES, as_seen
 from debate.store.database import UPLOADS
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
+_BEFORE_LINK = re.compile(r"(?<![\s,;|])[\s,;|]+(?=https?://)")
+_BETWEEN_NAMES = re.compile(r"[,;|\n]\s*")
+_PICTURE_KEYS = ("bytes", "path", "media_url_https", "media_url", "url", "src")
+"""Where Hugging Face data sets and social networks' exports keep a picture, the best first."""
+_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 
 
 class ImageFinder:
@@ -25,21 +31,19 @@ class ImageFinder:
         self._saved_in = self._root or (run_folder and run_folder.resolve() / UPLOADS)
         self._bases: dict[type, str] = {}
 
-    def path(self, value: Any, layout: Layout | None) -> str | None:
-        """An absolute path, or a URL as it is."""
-        if not isinstance(value, str):
-            if isinstance(value, Mapping) and value.keys() & {"bytes", "path"}:
-                # This is how Hugging Face data sets hold an image.
-                return self.path(value.get("bytes") or value.get("path"), layout)
-            if isinstance(value, bytes) or is_pil_image(value) or getattr(value, "ndim", 0) > 1:
-                return self._saved(value)
-            if getattr(value, "ndim", 0) or isinstance(value, list | tuple | Mapping):
-                if len(value) < 2 and not isinstance(value, Mapping):
-                    return self.path(next(iter(value), None), layout)
-                raise ItemError("The row's image must be one path. Give each image its own row.")
-        name = as_text(value).strip()
+    def paths(self, value: Any, layout: Layout | None) -> list[str]:
+        """An absolute path for each picture in a column's value. A URL stays as it is."""
+        paths = (self._path(picture, layout) for picture in _each_picture(value))
+        return [path for path in paths if path]
+
+    def _path(self, picture: Any, layout: Layout | None) -> str:
+        if isinstance(picture, bytes) or is_pil_image(picture) or getattr(picture, "ndim", 0):
+            return self._saved(picture)
+        if isinstance(picture, Mapping):
+            raise ItemError("The row's image is a mapping with no `path`, `url` or `bytes`.")
+        name = as_text(picture).strip()
         if not name or is_url(name):
-            return name or None
+            return name
         name = name.replace("\\", "/")
         if type(layout) not in self._bases:
             self._bases[type(layout)] = str(self._root or self._search(name, layout))
@@ -58,18 +62,57 @@ class ImageFinder:
 
         data = image if isinstance(image, bytes) else _encoded(image)
         folder = self._saved_in or user_cache_path("debate-toolkit", appauthor=False) / "images"
-        path = folder / hashlib.sha256(data).hexdigest()[:32]
-        try:
-            # The size tells a whole file from one that an interrupted run left.
-            if not (path.is_file() and path.stat().st_size == len(data)):
-                folder.mkdir(0o700, parents=True, exist_ok=True)
-                path.write_bytes(data)
-        except OSError as error:
-            raise StorageError(
-                f"The rows' images can't be saved in {folder}: {error.strerror}. "
-                "Free some space, or name another folder in input.image_root."
-            ) from error
-        return str(path)
+        return str(save_by_hash(folder, data))
+
+
+def _each_picture(value: Any, depth: int = 0) -> list[Any]:
+    """The pictures in a list, in a cell that lists several, or in a mapping that describes one."""
+    if isinstance(value, str):
+        if not value.lstrip().startswith(("['", '["', "[{", "[]")):
+            return _split_names(value)
+        value = structured("images", value)
+    if depth >= MAX_DEPTH:
+        raise UnusableField("images", f"it {TOO_DEEP}")
+    if isinstance(value, Mapping) and (keys := [key for key in _PICTURE_KEYS if key in value]):
+        return _each_picture(next((value[key] for key in keys if value[key]), None), depth + 1)
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1:
+        return [picture for part in value for picture in _each_picture(part, depth + 1)]
+    return [value]
+
+
+def _split_names(cell: str) -> list[str]:
+    """A cell is split only where each part is a link, or each is a picture's name."""
+    if len(links := _BEFORE_LINK.split(cell.strip())) > 1 and is_url(links[0]):
+        return links
+    names = _BETWEEN_NAMES.split(cell.strip())
+    return names if len(names) > 1 and not is_url(cell) and all(map(names_image, names)) else [cell]
+
+
+def names_image(value: object) -> bool:
+    """Whether it is a name or a link with the suffix of a picture or a clip."""
+    if not isinstance(value, str):
+        return False
+    name = value.strip().lower()
+    return name.endswith(IMAGE_SUFFIXES) or name.partition("?")[0].endswith(IMAGE_SUFFIXES)
+
+
+def shows_pictures(value: object) -> bool:
+    """Whether it names or links to a picture, alone or in a list."""
+    try:
+        pictures = _each_picture(value)
+    except ItemError:
+        return False
+    return any(names_image(each) or (isinstance(each, str) and is_url(each)) for each in pictures)
+
+
+def holds_picture(value: object) -> bool:
+    """Whether it is surely a picture or a list of them, whatever its column is called."""
+    if isinstance(value, list) and value and not isinstance(value[0], list):
+        return holds_picture(value[0])
+    if isinstance(value, dict) and value.keys() == {"bytes", "path"}:
+        # Hugging Face data sets hold audio in the same way.
+        return names_image(value["path"]) or holds_picture(value["bytes"])
+    return value.startswith(_STARTS) if isinstance(value, bytes) else is_pil_image(value)
 
 
 def is_pil_image(value: object) -> bool:

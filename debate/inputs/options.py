@@ -7,10 +7,12 @@ from pydantic import ConfigDict, field_validator
 
 from debate.components.base import ConfigPath, Options
 from debate.errors import suggest
+from debate.media.links import checked_host
 
 GOLD_LISTS = ("references", "targets")
-_ITEM_FIELDS = ("id", "image", "text", "label", "caption", "options", "turns", "probabilities")
-FIELDS = (*_ITEM_FIELDS, *GOLD_LISTS)
+PLAIN_FIELDS = ("id", "text", "label", "caption", "options", "turns", "probabilities", *GOLD_LISTS)
+FIELDS = ("image", "images", *PLAIN_FIELDS)
+_TAKE_SEVERAL_HEADERS = ("images", "options")
 NumberReading = Literal["from-0", "from-1", "text"]
 
 
@@ -20,10 +22,16 @@ class InputOptions(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     columns: dict[str, str | tuple[str, ...] | None] = {}
-    """The header of each field. Null leaves a field unread, and `options` may take a list."""
+    """Each field's header or dotted path. Null leaves it unread. Two fields may take a list."""
+    header: bool | None = None
+    """False says that a table has no header. Its columns are then named 1, 2, 3 and so on."""
     image_root: Path | None = None
     images: bool = True
     """False runs the text alone."""
+    fetch: tuple[str, ...] = ()
+    """The hosts that pictures may be downloaded from."""
+    text_is_lettering: bool | None = None
+    """Whether a row's text is what its pictures say. By default, only in known meme data sets."""
     encoding: str | None = None
     format: str | None = None
     """A reader's name, for a file whose suffix doesn't tell."""
@@ -32,6 +40,20 @@ class InputOptions(Options):
     """The file or folder with the rows' texts, for a data set that is released without them."""
     label_numbers: NumberReading | None = None
     """What a number means as the label of a row with options."""
+    shuffle_options: bool | None = None
+    """By default, options are shuffled only where the right one is always in the same column."""
+    seed: int | None = None
+    """The seed of that shuffle. In a config, the default is its own `seed`."""
+
+    @field_validator("fetch", mode="before")
+    @classmethod
+    def _allow_one_host(cls, hosts: Any) -> Any:
+        return [hosts] if isinstance(hosts, str) else hosts or ()
+
+    @field_validator("fetch")
+    @classmethod
+    def _check_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(checked_host, hosts))
 
     @field_validator("columns")
     @classmethod
@@ -41,8 +63,10 @@ class InputOptions(Options):
                 raise ValueError(
                     f"'{field}' is not a field. Write FIELD: YOUR_HEADER. {suggest(field, FIELDS)}"
                 )
-            if isinstance(header, tuple) and field != "options":
-                raise ValueError(f"'{field}' takes one header. Only 'options' takes a list.")
+            if isinstance(header, tuple) and field not in _TAKE_SEVERAL_HEADERS:
+                raise ValueError(
+                    f"'{field}' takes one header. Only 'images' and 'options' take a list."
+                )
         return columns
 
     @field_validator("encoding")
@@ -58,8 +82,11 @@ class InputOptions(Options):
 
     def headers(self) -> list[str]:
         """Every header that `columns` names."""
-        named = ((h,) if isinstance(h, str) else h or () for h in self.columns.values())
-        return [header for headers in named for header in headers]
+        return [header for named in self.columns.values() for header in each_header(named)]
+
+
+def each_header(named: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (named,) if isinstance(named, str) else named or ()
 
 
 MAX_ROW_CHARACTERS = 10_000_000

@@ -1,12 +1,14 @@
 """From a record, with whatever headers it has, to a Row."""
 
+import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
+from string import ascii_uppercase
 from typing import Any
 
 from debate.errors import ItemError
 from debate.inputs import exports
-from debate.inputs.choices import read_options
+from debate.inputs.choices import read_options, shuffled
 from debate.inputs.columns import Plan, make_plan
 from debate.inputs.image_paths import ImageFinder, is_url
 from debate.inputs.layout import layouts
@@ -24,14 +26,13 @@ from debate.records.items import GOLD_PREFIX, Row
 from debate.records.result import Result
 
 MAX_PLANS = 1024
+_HOST = re.compile(r"https?://(?:[^/@]*@)?([\w.:-]{1,260})", re.IGNORECASE)
 _FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#ERROR!")
 _EXPORT_PLAN = Plan(
-    {f: f for f in ("id", "image", "text", "caption", "options", "turns", "probabilities")}
+    {f: f for f in ("id", "text", "caption", "options", "turns", "probabilities")}
     | {field: GOLD_PREFIX + field for field in GOLD_LISTS}
     | {"label": "gold"},
-    option_headers=(),
-    others=(),
-    layout=None,
+    picture_headers=("image", "images"),
 )
 
 
@@ -48,7 +49,7 @@ class RowBuilder:
             return _EXPORT_PLAN
         headers = tuple(record)
         plan = self._plans.get(headers)
-        if plan is None or (plan.unsure and plan.misses_image(record)):
+        if plan is None or (plan.unsure and plan.misses_pictures(record)):
             if len(self._plans) >= MAX_PLANS:
                 self._plans.clear()
             plan = self._plans[headers] = make_plan(record, self._options, self._layouts)
@@ -60,9 +61,9 @@ class RowBuilder:
         if self._spreadsheet:
             record = exports.from_cells(record) if exported else _with_plain_newlines(record)
         values = {field: record.get(header) for field, header in plan.headers.items()}
-        fields: dict[str, Any] = {"id": str(number)}
+        fields: dict[str, Any] = {"id": str(number), "numbered": True}
         try:
-            self._read_item(values, plan, fields)
+            self._read_item(record, values, plan, fields)
             fields["columns"] = (
                 exports.passed_through(record)
                 if exported
@@ -75,6 +76,9 @@ class RowBuilder:
             if plan.option_headers:
                 values["options"] = [record[header] for header in plan.option_headers]
             fields["options"] = read_options(values.get("options"))
+            if plan.headers.get("label") in plan.option_headers:
+                place = plan.option_headers.index(plan.headers["label"])
+                fields["gold"] = fields["gold"] and ascii_uppercase[place]
             fields["probabilities"] = read_probabilities(values.get("probabilities"))
             fields["turns"] = read_turns(values.get("turns"))
             if exported:
@@ -82,17 +86,29 @@ class RowBuilder:
             self._check(fields, plan)
         except ItemError as error:
             fields["problem"] = str(error)
-            fields["problem_field"] = error.field if isinstance(error, UnusableField) else None
+            if isinstance(error, UnusableField):
+                fields["problem_field"] = error.field
         if exported:
             fields.setdefault("verdict", Result(status="failed", reason=fields.get("problem")))
             fields["task"] = task if isinstance(task := record.get("task"), str) else None
-        return Row(**fields)
+        row = Row(**fields)
+        # A right answer that is always in one column would always get one letter.
+        if (
+            self._options.shuffle_options is None
+            and plan.headers.get("label") in plan.option_headers
+        ):
+            return shuffled(row, self._options.seed)
+        return row
 
-    def _read_item(self, values: dict[str, Any], plan: Plan, fields: dict[str, Any]) -> None:
+    def _read_item(
+        self, record: Mapping[str, Any], values: dict[str, Any], plan: Plan, fields: dict[str, Any]
+    ) -> None:
+        cells = [record.get(header) for header in plan.picture_headers]
         if id := as_name(values.get("id")):
-            fields["id"] = id
-        elif plan.layout and isinstance(image := values.get("image"), str) and image.strip():
-            fields["id"] = PurePosixPath(as_name(image).replace("\\", "/")).name
+            fields.update(id=id, numbered=False)
+        elif plan.layout and cells and isinstance(cells[0], str) and cells[0].strip():
+            name = PurePosixPath(as_name(cells[0]).replace("\\", "/")).name
+            fields.update(id=name, numbered=False)
         label = plain(values.get("label"))
         label = plan.layout.label(label) if plan.layout else label
         if isinstance(label, list) and len(label) < 2:
@@ -104,16 +120,18 @@ class RowBuilder:
         fields["text"] = as_text(text)
         caption = as_text(values.get("caption"))
         fields["context"] = {"caption": caption} if caption.strip() else {}
-        if self._options.images:
-            fields["image"] = self._images.path(values.get("image"), plan.layout)
+        if self._options.images and cells:
+            paths = (path for cell in cells for path in self._images.paths(cell, plan.layout))
+            fields["images"] = list(dict.fromkeys(paths))
+            said = self._options.text_is_lettering
+            by_layout = plan.layout is not None and plan.layout.text_is_lettering
+            fields["text_is_lettering"] = by_layout if said is None else said
 
     def _check(self, fields: dict[str, Any], plan: Plan) -> None:
-        image, text = fields.get("image"), fields["text"]
-        if image and is_url(image):
-            raise ItemError(
-                "The row's image is a URL, and nothing is ever fetched. "
-                "Download it and give its path, or set input.images: false."
-            )
+        images, text = fields.get("images", ()), fields["text"]
+        if not self._options.fetch and (link := next(filter(is_url, images), None)):
+            fields["problem_field"] = "image"
+            raise ItemError(_unfetched(link))
         if self._spreadsheet and text in _FORMULA_ERRORS and plan is not _EXPORT_PLAN:
             raise ItemError(
                 f"The row's text is {text}, which a spreadsheet wrote over it. "
@@ -125,15 +143,24 @@ class RowBuilder:
                 f"The row's text is over the limit of {MAX_TEXT_CHARACTERS:,} characters. "
                 "Shorten or split it."
             )
-        if image or text.strip():
+        if images or text.strip():
             return
-        if not self._options.images and "image" in plan.headers:
+        if not self._options.images and plan.picture_headers:
             if fields["context"]:
                 return
             raise ItemError("The row has no text, and input.images is false.")
-        if plan.others and not plan.headers.keys() & {"text", "image"}:
+        if plan.others and not plan.fields & {"text", "image"}:
             raise ItemError(f"The row has no text or image. {mapping_hint(plan.others)}")
         raise ItemError("The row has no text or image. Give it one, or remove it.")
+
+
+def _unfetched(link: str) -> str:
+    host = _HOST.match(link)
+    fetch = f"Allow its host with --set input.fetch={host[1]}" if host else "Save it as a file"
+    return (
+        f"The row's image is a URL, and input.fetch lists no host. {fetch}, "
+        "or set input.images: false."
+    )
 
 
 def mapping_hint(headers: tuple[str, ...]) -> str:

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from debate.errors import UsageError
-from debate.inputs.checks import Records, with_checked_headers
-from debate.inputs.choices import resolve_numbers
+from debate.inputs.checks import Records, with_checked_headers, with_links_counted
+from debate.inputs.choices import resolve_labels, shuffled
 from debate.inputs.columns import make_plan
 from debate.inputs.exports import is_export
-from debate.inputs.folders import image_row, is_picture, walk_files
+from debate.inputs.folders import image_row, is_picture, picture_rows, walk_files
 from debate.inputs.formats.base import reader_for, readers
 from debate.inputs.formats.python_objects import python_records
 from debate.inputs.image_paths import ImageFinder, is_url
 from debate.inputs.layout import layouts
+from debate.inputs.nesting import flattened
 from debate.inputs.options import InputOptions as InputOptions
 from debate.inputs.row_builder import RowBuilder
 from debate.records.items import Row
@@ -74,7 +75,7 @@ def _joined(records: Iterator[Mapping[str, Any]], path: Path, options: InputOpti
 
 def existing_path(source: str | Path) -> Path:
     if is_url(str(source)):
-        raise UsageError("The input is a URL, and nothing is ever fetched. Download it first.")
+        raise UsageError("The input is a URL. Download it first: only rows' pictures are fetched.")
     # Unlike Path's, these take any text: users do pass a meme's words by mistake.
     name = os.path.expanduser(source)  # noqa: PTH111
     if not os.path.exists(name):  # noqa: PTH110
@@ -94,12 +95,16 @@ def _rows(
     needed: set[str],
 ) -> Iterator[Row]:
     builder = RowBuilder(options, images, spreadsheet=spreadsheet)
+    records = flattened(records, builder, options.headers())
     records = with_checked_headers(records, builder, options, name, needed)
-    rows = (
+    rows: Iterator[Row] = (
         record if isinstance(record, Row) else builder.build(record, number)
         for number, record in enumerate(records, 1)
     )
-    yield from resolve_numbers(rows, options.label_numbers)
+    rows = resolve_labels(rows, options.label_numbers)
+    if options.shuffle_options:
+        rows = (shuffled(row, options.seed) for row in rows)
+    yield from with_links_counted(rows) if "image" in needed else rows
 
 
 def _folder_rows(folder: Path) -> Iterator[Row]:
@@ -126,8 +131,7 @@ def _folder_rows(folder: Path) -> Iterator[Row]:
         )
     if not has_images:
         raise UsageError(f"{folder} holds no images. Give a folder of images, or a file of rows.")
-    for path in filter(is_picture, walk_files(root)):
-        yield image_row(path.relative_to(root).as_posix(), path)
+    yield from picture_rows(root)
 
 
 def _lists_images(path: Path) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from debate import InputOptions, Layout, Row, UsageError, read_rows
+from debate import InputOptions, Row, UsageError, read_rows
+from debate_memes.layouts import MemeLayout
 from debate_memes.plain_pickle import read_strings
 
 FHM_SPLITS = ("train", "dev_seen", "dev", "dev_unseen", "test_seen", "test", "test_unseen")
@@ -19,7 +20,7 @@ MAX_NAMED_IDS = 5
 log = logging.getLogger("debate")
 
 
-class HatReD(Layout):
+class HatReD(MemeLayout):
     """HatReD's reasons for FHM's hateful memes, joined to their texts by id."""
 
     signature = ("id", "img", "target", "reasonings")

@@ -7,7 +7,13 @@ from debate import Layout
 HARM_LEVELS = ("not harmful", "somewhat harmful", "very harmful")
 
 
-class HarMeme(Layout):
+class MemeLayout(Layout):
+    """A data set whose texts are transcribed from its images."""
+
+    text_is_lettering = True
+
+
+class HarMeme(MemeLayout):
     """Harm-C and Harm-P."""
 
     signature = ("image", "labels", "text")
@@ -19,14 +25,14 @@ class HarMeme(Layout):
         return value[0] if isinstance(value, list) and value and value[0] in HARM_LEVELS else value
 
 
-class HatefulMemes(Layout):
+class HatefulMemes(MemeLayout):
     """Facebook's Hateful Memes (FHM)."""
 
     signature = ("id", "img", "text")
     headers = {"image": "img"}
 
 
-class FineGrainedHatefulMemes(Layout):
+class FineGrainedHatefulMemes(MemeLayout):
     """FHM with its fine-grained labels."""
 
     signature = ("id", "img", "text", "gold_hate")
@@ -34,7 +40,7 @@ class FineGrainedHatefulMemes(Layout):
     image_folders = (".", "..")
 
 
-class Mami(Layout):
+class Mami(MemeLayout):
     """MAMI, the misogynous memes of SemEval-2022."""
 
     signature = ("file_name", "Text Transcription")
@@ -42,7 +48,7 @@ class Mami(Layout):
     image_folders = (".", "images")
 
 
-class MultiOff(Layout):
+class MultiOff(MemeLayout):
     """MultiOFF, offensive memes."""
 
     signature = ("image_name", "sentence")

@@ -1,7 +1,9 @@
 """The base of file formats."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,9 +11,10 @@ from debate.components.base import Component
 from debate.components.registry import lookup, registered
 from debate.errors import UsageError, suggest
 from debate.inputs.options import InputOptions
-from debate.util.decoding import GZIP
+from debate.util.decoding import GZIP, open_text
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 class Reader(Component):
@@ -45,8 +48,17 @@ def reader_for(path: Path, format: str | None) -> Reader:
     if suffix not in by_suffix:
         if suffix in _OTHER_WORKBOOKS:
             raise UsageError(f"{path} is a workbook that can't be read. Save it as .xlsx or .csv.")
+        if _starts_as_json(path):
+            return known["json"]()
         raise UsageError(
             f"{path} is not an image or a file of rows ({', '.join(sorted(by_suffix))}). "
             f"Unpack or convert it, or set input.format to one of: {', '.join(sorted(known))}."
         )
     return by_suffix[suffix]()
+
+
+def _starts_as_json(path: Path) -> bool:
+    """Some data sets' files end in the name of their split, such as `.dev`."""
+    with suppress(UsageError), open_text(path) as file:
+        return _JSON_START.match(file.read(256)) is not None
+    return False

@@ -12,7 +12,12 @@ from typing import Any, TextIO
 from debate.errors import UsageError
 from debate.inputs.columns import known_headers
 from debate.inputs.formats.base import Reader
-from debate.inputs.formats.header_row import HEADER_SEARCH_ROWS, find_header, table_records
+from debate.inputs.formats.header_row import (
+    HEADER_SEARCH_ROWS,
+    find_header,
+    missing_header,
+    table_records,
+)
 from debate.inputs.options import MAX_ROW_CHARACTERS, ROW_TOO_LONG, InputOptions
 from debate.util.decoding import open_text
 
@@ -24,7 +29,7 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 
 
 class CSVReader(Reader):
-    """A table with a header, separated by commas, tabs, semicolons or bars."""
+    """A table whose cells are separated by commas, tabs, semicolons or bars."""
 
     suffixes = (".csv", ".tsv", ".tab", ".txt")
     spreadsheet = True
@@ -44,13 +49,17 @@ class CSVReader(Reader):
             separators = SEPARATORS
             if declared := _SEPARATOR_LINE.fullmatch(head[0]):
                 separators, head[0] = declared[1], "\n"
-            separator, start = _separator_and_header(head, separators, known_headers(options))
-            header = _cells(head[start], separator)
+            known = known_headers(options)
+            separator, first_rows = _widest_reading(head, separators)
+            if header := missing_header(first_rows, options, known):
+                start, padded = -1, False
+            else:
+                separator, start = _separator_and_header(head, separators, known)
+                header, padded = _cells(head[start], separator), f"{separator} " in head[start]
             body = enumerate(chain(head[start + 1 :], lines), start + 2)
             if separator == "\t":
                 rows = _loosely_quoted_rows(body, len(header))
             else:
-                padded = f"{separator} " in head[start]
                 rows = _quoted_rows(body, separator, padded, path)
             yield from table_records(header, rows, f"{path}, line")
 
@@ -67,6 +76,14 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
 
 
+def _widest_reading(head: list[str], separators: str) -> tuple[str, list[list[str]]]:
+    """The separator that gives the first rows the most cells each, and those rows."""
+    readings = {each: list(filter(None, csv.reader(head, delimiter=each))) for each in separators}
+    # The last row may go on past these lines.
+    whole = {each: rows[:-1] or rows for each, rows in readings.items()}
+    return max(whole.items(), key=lambda reading: min(map(len, reading[1]), default=0))
+
+
 def _separator_and_header(head: list[str], separators: str, known: set[str]) -> tuple[str, int]:
     """The separator that shows the most known names, or else the most cells."""
     found = []
@@ -81,6 +98,7 @@ def _quoted_rows(
     body: Iterator[tuple[int, str]], separator: str, padded: bool, path: Path
 ) -> NumberedRows:
     start = size = 0
+    taken: list[str] = []
 
     def lines() -> Iterator[str]:
         nonlocal start, size
@@ -88,17 +106,47 @@ def _quoted_rows(
             start, size = start or number, size + len(line)
             if size > MAX_ROW_CHARACTERS:
                 raise UsageError(f"{path}, line {start} {ROW_TOO_LONG}. Close its quotes.")
+            taken.append(line)
             yield line
 
     try:
         for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=padded, strict=True):
+            if len(taken) > 1 and _are_rows(taken, cells, separator, padded):
+                raise UsageError(
+                    f"{path}, line {start} opens a double quote that line "
+                    f"{start + len(taken) - 1} closes, and each of these lines looks like a row. "
+                    'Put each cell that has a quote in quotes, and write its own quote as "". '
+                    "If they are really one cell, save the table as .xlsx or .jsonl."
+                )
             yield start, cells
+            taken.clear()
             start = size = 0
     except csv.Error as error:
         raise UsageError(
             f"{path}, line {start} has a double quote out of place ({error}). "
             'Put the whole cell in quotes, and write each quote inside it as "".'
         ) from None
+
+
+def _are_rows(lines: list[str], cells: list[str], separator: str, padded: bool) -> bool:
+    """Whether lines that parse as one row are several, which a stray quote has joined.
+
+    Each must have all the columns, with digits where the joined row has them. A separator before
+    a space or inside a number is prose, and is not counted.
+    """
+    gap = re.escape(separator) + ("" if padded else "(?! )")
+    between_cells = re.compile(rf"(?<!\d){gap}|{gap}(?!\d\d\d\b)")
+    digits = {n: _has_digit(cell) for n, cell in enumerate(cells) if cell and "\n" not in cell}
+    rows = [between_cells.split(line.strip()) for line in lines if line.strip()]
+    return len(rows) > 1 < len(cells) and all(
+        len(row) == len(cells)
+        and all(not row[n] or _has_digit(row[n]) == digits[n] for n in digits)
+        for row in rows
+    )
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def _loosely_quoted_rows(body: Iterator[tuple[int, str]], width: int) -> NumberedRows:

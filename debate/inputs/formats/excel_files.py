@@ -1,19 +1,30 @@
 """Excel workbooks."""
 
-from collections.abc import Callable, Iterator
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from datetime import datetime, time
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from debate.errors import UsageError, needs_extra, suggest
 from debate.inputs.columns import known_headers
 from debate.inputs.formats.base import Reader
-from debate.inputs.formats.header_row import HEADER_SEARCH_ROWS, find_header, table_records
-from debate.inputs.options import InputOptions
+from debate.inputs.formats.header_row import (
+    HEADER_SEARCH_ROWS,
+    find_header,
+    missing_header,
+    table_records,
+)
+from debate.inputs.formats.sheet_pictures import SheetPictures
+from debate.inputs.options import InputOptions, each_header
+from debate.util.text import printable
+
+_IMAGE_FORMULA = re.compile(r'=(?:_xlfn\.)?IMAGE\(\s*"([^"]+)"\s*[,;)]', re.IGNORECASE)
 
 
 class ExcelReader(Reader):
@@ -36,21 +47,38 @@ class ExcelReader(Reader):
         try:
             with ExitStack() as stack:
                 sheet = _choose_sheet(book(computed=False).worksheets, options.sheet, known, path)
-                rows = enumerate(_rows(sheet, lambda: book(computed=True)[sheet.title]), 1)
-                if head := list(islice(rows, HEADER_SEARCH_ROWS)):
-                    start, _ = find_header((cells for _, cells in head), known)
-                    header = head[start][1]
-                    # A sheet doesn't store the empty cells at the end of a row.
-                    body = (
-                        (number, cells + [""] * (len(header) - len(cells)))
-                        for number, cells in chain(head[start + 1 :], rows)
-                    )
-                    yield from table_records(header, body, f"{path}, row")
-        except (BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+                cells = _rows(sheet, lambda: book(computed=True)[sheet.title])
+                archive = stack.enter_context(ZipFile(path))
+                # Only openpyxl knows which file of the archive is this sheet.
+                pictures = SheetPictures(archive, sheet._worksheet_path) if options.images else None
+                yield from _records(cells, pictures, options, path)
+        except (BadZipFile, LookupError, OSError, SyntaxError, ValueError) as error:
             raise UsageError(
                 f"{path} can't be read as an Excel workbook ({error}). "
                 "Save it again as .xlsx, without a password."
             ) from error
+
+
+def _records(
+    cells: Iterator[list[Any]], pictures: SheetPictures | None, options: InputOptions, path: Path
+) -> Iterator[dict[str, Any]]:
+    head, known = list(islice(cells, HEADER_SEARCH_ROWS)), known_headers(options)
+    if not head:
+        return
+    start = 0
+    if not (header := missing_header(head, options, known)):
+        start = find_header(head, known)[0] + 1
+        header = head[start - 1]
+    # A sheet doesn't store the empty cells at the end of a row.
+    padded = (row + [""] * (len(header) - len(row)) for row in chain(head[start:], cells))
+    rows: Iterable[tuple[int, list[Any]]] = enumerate(padded, start + 1)
+    if pictures and pictures.last_row > start:
+        column, *_ = each_header(options.columns.get("images") or "images")
+        header, rows = pictures.added_to(header, rows, start + 1, column)
+    if pictures and (lost := pictures.unplaced()):
+        warning = f"{lost:,} pictures in {path} can't be tied to a row, and no model sees them."
+        logging.getLogger("debate").warning(printable(warning))
+    yield from table_records(header, rows, f"{path}, row")
 
 
 def _choose_sheet(sheets: list[Any], name: str | None, known: set[str], path: Path) -> Any:
@@ -88,7 +116,14 @@ def _rows(sheet: Any, computed: Callable[[], Any]) -> Iterator[list[Any]]:
         if results is None and any(cell.data_type == "f" for cell in cells):
             results = islice(_cells(computed()), index, None)
         shown = map(_result, cells, next(results)) if results else cells
-        yield [unescape(c.value) if isinstance(c.value, str) else _typed(c) for c in shown]
+        values = [unescape(c.value) if isinstance(c.value, str) else _typed(c) for c in shown]
+        yield list(map(_linked_picture, cells, values)) if results else values
+
+
+def _linked_picture(cell: Any, value: Any) -> Any:
+    """The link in a formula such as `=IMAGE("https://...")`, whose saved result is an error."""
+    formula = _IMAGE_FORMULA.match(cell.value) if isinstance(cell.value, str) else None
+    return formula[1] if formula else value
 
 
 def _result(written: Any, computed: Any) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 from debate.errors import UsageError
 from debate.inputs.columns import header_key
 from debate.inputs.exports import as_exported
-from debate.inputs.options import FIELDS
+from debate.inputs.layout import layouts
+from debate.inputs.options import FIELDS, InputOptions
 
 HEADER_SEARCH_ROWS = 50
 
@@ -28,6 +29,19 @@ def find_header(rows: Iterable[Sequence[Any]], known: set[str]) -> tuple[int, in
                 best = index, names
             widest = max(widest, len(cells))
     return best or (0, 0)
+
+
+def missing_header(
+    rows: Sequence[Sequence[Any]], options: InputOptions, known: set[str]
+) -> list[str] | None:
+    """Names for the columns of a table that starts with these rows, if it has no header."""
+    rows = [row for row in rows if not all(map(_is_blank, row))]
+    if options.header is False:
+        return [str(number + 1) for number in range(max(map(len, rows), default=0))]
+    if options.header or not rows or find_header(rows[:1], known)[1] > 1:
+        return None
+    names = (layout.header_for(rows) for layout in layouts())
+    return next((list(each) for each in names if each), None)
 
 
 def table_records(

@@ -23,7 +23,9 @@ def python_records(source: Any, image_root: Path | None) -> Iterator[Mapping[str
             yield entry
         elif isinstance(entry, Mapping):
             yield {str(header): value for header, value in entry.items()}
-        elif isinstance(entry, str | Path) and is_picture(Path(entry)) and not is_url(str(entry)):
+        elif (
+            isinstance(entry, str | Path) and is_picture(folder / entry) and not is_url(str(entry))
+        ):
             yield image_row(Path(entry).as_posix(), folder / entry)
         else:
             raise UsageError(

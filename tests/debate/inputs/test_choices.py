@@ -59,3 +59,22 @@ def test_config_says_how_numbers_count():
     assert golds(["x", "", "z"], [3], label_numbers="from-1") == ["C"]
     with pytest.raises(UsageError, match="none of its options"):
         golds(WORDS, [1, 0], label_numbers="from-1")
+
+
+def test_a_letter_that_is_also_an_options_text_follows_the_other_rows():
+    letters = ["c", "a", "b"]
+    assert golds(letters, ["c"]) == ["A"]
+    assert golds(["C", "A", "B"], ["C"]) == ["C"]
+    by_text = [{"text": "q", "options": WORDS, "label": "blue"}]
+    by_letter = [{"text": "q", "options": WORDS, "label": "b"}]
+    unclear = [{"text": "q", "options": ["C", "A", "B"], "label": "C"}]
+    assert next(read_rows(unclear + by_text)).gold == "A"
+    assert (
+        next(read_rows([unclear[0] | {"options": letters, "label": "c"}, *by_letter])).gold == "c"
+    )
+
+
+def test_options_can_be_shuffled_on_request():
+    records = [{"text": f"q{n}", "options": WORDS, "label": 0} for n in range(30)]
+    rows = list(read_rows(records, InputOptions(shuffle_options=True)))
+    assert {(row.gold, row.options[row.gold]) for row in rows} == {(x, "red") for x in "ABC"}

@@ -79,7 +79,7 @@ def test_unnamed_and_repeated_columns_are_kept(read):
         ("id,text,label\n1,two\nlines,x\n", "line 3 and the one before"),
         ('id,text\n1,a\n2,"open\n3,b\n', "line 3 has a double quote"),
         ("text,text\na,b\n", "Two columns are named 'text'"),
-        ("1,hello\n2,question\n", "lacks a header"),
+        ("1,hello\n2,question\n", "input.header=false"),
         ('{"text": "a"}\n', "holds JSON"),
         ("```\ntext,id\na,1\n```\n", "Markdown fence"),
     ],
@@ -93,3 +93,30 @@ def test_a_long_cell_is_read_and_a_huge_row_is_refused(read):
     assert len(read("a.csv", "id,text\n1," + "x" * 150_000)[0].text) == 150_000
     with pytest.raises(UsageError, match="line 2 is over the limit of 10,000,000"):
         read("a.csv", "id,text\n1," + "x" * MAX_ROW_CHARACTERS)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'id,text\n1,"so he said\n2,fine\n3,about 6"\n4,next\n',
+        'id;text;label\r\n1;"well, no;bad\r\n\r\n2;a 6";not bad\r\n',
+        'text,label\n"open, then,bad\nmiddle,fine\nsix",fine\n',
+    ],
+)
+def test_a_stray_quote_that_a_later_row_closes_is_named(read, table):
+    with pytest.raises(UsageError, match="line 2 opens a double quote that line 4 closes"):
+        read("in.csv", table)
+
+
+@pytest.mark.parametrize(
+    "text", ["Dear all\nhello, there", "Price\n1,000 euros", "a\nb,c", "a\n\n"]
+)
+def test_a_cell_of_several_lines_is_not_taken_for_rows(read, text):
+    assert read("in.csv", f'id,text\n1,"{text}"\n')[0].text == text
+
+
+def test_a_table_with_no_header(read):
+    rows = read(
+        "in.csv", 'bad;"text;\nmore"\nfine;id\n', header=False, columns={"text": 2, "label": 1}
+    )
+    assert [(row.gold, row.text) for row in rows] == [("bad", "text;\nmore"), ("fine", "id")]

@@ -1,3 +1,6 @@
+import os
+
+import PIL.Image
 import pytest
 
 from debate import Row, UsageError, read_rows
@@ -23,7 +26,7 @@ def test_a_folder_is_read_in_order_without_hidden_files_or_runs(tmp_path):
 
 
 def test_a_picture_that_cannot_be_read_is_not_left_out(tmp_path):
-    make(tmp_path, "phone.heic")
+    make(tmp_path, "drawing.svg")
     assert "JPEG or PNG" in next(read_rows(tmp_path)).problem
 
 
@@ -44,3 +47,16 @@ def test_a_folder_without_images(tmp_path, names, message):
     make(tmp_path, *names)
     with pytest.raises(UsageError, match=message):
         list(read_rows(tmp_path))
+
+
+def test_pictures_are_told_by_content_and_the_rest_is_named(tmp_path, caplog):
+    odd = ["a.jpg_large", "b.jpe", "c.jpg?width=640", "d"]
+    for name in odd:
+        PIL.Image.new("RGB", (4, 4)).save(tmp_path / name, "JPEG")
+    make(tmp_path, "e.HEIC", "f.mp4", ".hidden.png", ".DS_Store", "z.pdf")
+    make(tmp_path, *(f"notes/{n}.xmp" for n in range(20)))
+    os.mkfifo(tmp_path / "pipe")
+    rows = list(read_rows(tmp_path))
+    assert [(row.id, row.problem) for row in rows] == [(n, None) for n in (*odd, "e.HEIC", "f.mp4")]
+    assert all(part in caplog.text for part in ("Skipped 23 ", ".hidden.png", "z.pdf", "13 more"))
+    assert next(read_rows(tmp_path / "d")).image == str(tmp_path / "d")

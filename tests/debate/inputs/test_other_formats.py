@@ -54,7 +54,9 @@ def test_parquet(tmp_path):
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist([record] * 300), tmp_path / "a.parquet")
     *_, last = read_rows(tmp_path / "a.parquet")
     image = str(tmp_path / "a.png")
-    assert last == Row(id="300", text="q", image=image, gold="A", options={"A": "x", "B": "y"})
+    assert last == Row(
+        id="300", numbered=True, text="q", image=image, gold="A", options={"A": "x", "B": "y"}
+    )
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_a_file_name_is_the_image_only_if_it_names_one():
 def test_columns_maps_headers_and_can_leave_a_field_unread():
     record = {"Caption": "words", "y": "a", "turns": ["hi"]}
     (row,) = rows(record, columns={"text": "caption", "label": "y", "turns": None})
-    assert row == Row(id="1", text="words", gold="a", columns={"turns": ["hi"]})
+    assert row == Row(id="1", numbered=True, text="words", gold="a", columns={"turns": ["hi"]})
 
 
 def test_a_mapped_header_need_not_be_in_the_first_row():
@@ -98,7 +98,7 @@ def test_images_can_be_ignored():
     first, second = rows(
         {"image": "https://a.invalid", "text": "t"}, {"image": "a.png"}, images=False
     )
-    assert first == Row(id="1", text="t")
+    assert first == Row(id="1", numbered=True, text="t")
     assert "input.images is false" in second.problem
 
 
@@ -111,7 +111,7 @@ def nested(depth):
     [
         ({"text": " "}, "no text or image"),
         ({"image": "https://example.invalid/a.png"}, "URL"),
-        ({"image": ["a.png", "b.png"]}, "one path"),
+        ({"image": {"width": 3}}, "no `path`"),
         ({"text": ["a", "b"]}, "one string"),
         ({"text": "x" * 200_001}, "200,000 characters"),
         ({"deep": nested(40)}, "32 levels"),

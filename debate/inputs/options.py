@@ -1,7 +1,7 @@
 """The `input` section of config."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, field_validator
 
@@ -79,6 +79,10 @@ class InputOptions(Options):
                 f"'{encoding}' is not an encoding. Use a Python name, such as cp1251 or shift_jis."
             ) from None
         return encoding
+
+    def seeded(self, seed: int) -> Self:
+        """A copy with the config's seed, unless it has one of its own."""
+        return self.model_copy(update={"seed": seed if self.seed is None else self.seed})
 
     def headers(self) -> list[str]:
         """Every header that `columns` names."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 In = TypeVar("In")
@@ -34,7 +34,12 @@ class Batcher(Generic[In, Out]):
 
     The function returns one output for each input. An exception in an output's place fails that
     call alone. If it raises `MemoryError`, the batch size is halved and the calls are tried again.
+
+    A function that works in steps may return `Batcher.UNFINISHED` for some inputs. It gets those
+    very objects again in its next list, with new calls in the places of the finished ones.
     """
+
+    UNFINISHED: ClassVar[Any] = object()
 
     def __init__(
         self, function: Callable[[list[In]], Sequence[Out | Exception]], batch_size: int
@@ -115,8 +120,10 @@ class Batcher(Generic[In, Out]):
             outputs = [error] * len(batch)
         finally:
             abandoned.set()
-        for (_, future), output in zip(batch, outputs, strict=True):
-            if future.done():
+        answered = list(zip(batch, outputs, strict=True))
+        self._waiting[:0] = [call for call, output in answered if output is self.UNFINISHED]
+        for (_, future), output in answered:
+            if future.done() or output is self.UNFINISHED:
                 continue
             if isinstance(output, Exception):
                 future.set_exception(output)

@@ -37,22 +37,28 @@ class TransformersBackend(ModelOptions, Backend):
             from debate_transformers.loading import find_checkpoint
 
         checkpoint = find_checkpoint(self)
-        self._engine = Engine(checkpoint, self)
-        # A small model's decoding step takes a GPU no longer for 256 rows than for one.
-        batch_size = self.batch_size or (256 if checkpoint.device.type == "cuda" else 64)
-        self._batcher = Batcher(self._engine, batch_size)
+        engine = self._engine = Engine(checkpoint, self)
+        self._batcher = Batcher(engine, engine.batch_size)
         return Capabilities(
             images=checkpoint.takes_images,
             scores=True,
             prefill=not checkpoint.config.is_encoder_decoder,
             revision=f"{checkpoint.revision} in {checkpoint.precision}",
             # Two debaters an item fill one batch, and no more prefixes than that need keeping.
-            items_at_once=max(1, batch_size // 2),
+            items_at_once=max(1, engine.batch_size // 2),
+            max_images=engine.max_images,
         )
 
     async def complete(self, request: Request) -> Reply:
         assert self._batcher is not None, "start() comes first"
         return await self._batcher(request)
+
+    def report(self) -> str | None:
+        obstacles = self._engine.obstacles if self._engine else {}
+        if len(set(obstacles.values())) == 2:
+            pictured, plain = _path(obstacles[True]), _path(obstacles[False])
+            return f"With images, it took {pictured}. Without, it took {plain}."
+        return next((f"It took {_path(obstacle)}." for obstacle in obstacles.values()), None)
 
     def list_price(self, input_tokens: int, output_tokens: int) -> float:
         return 0
@@ -61,3 +67,9 @@ class TransformersBackend(ModelOptions, Backend):
         if self._batcher is not None:
             await self._batcher.close()
         self._engine = self._batcher = None
+
+
+def _path(obstacle: str | None) -> str:
+    if obstacle:
+        return f"padded batches of `generate`, because {obstacle}"
+    return "the shared path, which batches calls and reuses prefixes, because a trial of it passed"

@@ -1,52 +1,40 @@
-"""Whether a model can take the fast path. It is tried, and must match its own forward pass."""
+"""Whether a model can take the shared path. It is tried, and must match its own `generate`."""
 
-from dataclasses import replace
+from typing import Any
 
 import torch
-from torch import Tensor
-from transformers.cache_utils import DynamicLayer
 
 from debate import Image, Message, Request
-from debate_transformers.causal_path import CausalPath
+from debate_transformers.generate_path import logits_along
 from debate_transformers.local_model import LocalModel
-from debate_transformers.vision import encoder_outputs
+from debate_transformers.openings import with_features
+from debate_transformers.shared_path import SharedPath
+from debate_transformers.states import Unsupported
+
+QUESTION = "Say what you see in it."
 
 
-def blank_state(model: LocalModel) -> Tensor | None:
-    """An empty attention state, if every layer keeps plain keys and values of one shape."""
-    ids = torch.tensor([[model.pad_id]], device=model.network.device)
-    cache = getattr(model.network(input_ids=ids, use_cache=True), "cache", None)
-    layers = getattr(cache, "layers", None)
-    # A sliding window or a recurrent state can't be cut and padded as the fast path does.
-    if not layers or any(type(layer) is not DynamicLayer for layer in layers):
-        return None
-    parts = [part for layer in layers for part in (layer.keys, layer.values)]
-    if len({(part.shape, part.device, part.dtype) for part in parts}) > 1:
-        return None
-    _, heads, _, width = parts[0].shape
-    blank: Tensor = parts[0].new_empty(len(layers), 2, heads, 0, width)
-    return blank
+def trial_request(images: list[Image], text: str = QUESTION, *before: Message) -> Request:
+    return Request(messages=(*before, Message(text=text).with_images(images)))
 
 
-def matches_its_forward_pass(model: LocalModel, path: CausalPath, image: Image | None) -> bool:
-    """Read one prompt whole, and again in two padded pieces, and compare tokens and logits."""
-    request = Request(messages=(Message(text="Say what you see.", image=image),))
-    prompt = path.prepare(request)
-    inputs = model.prompter.inputs(request).to(model.network.device)
+def check_against_generate(
+    model: LocalModel, path: SharedPath, images: list[Image], inputs: Any
+) -> None:
+    """Raise `Unsupported` unless a prompt that is read in padded pieces gets the same logits.
+
+    `inputs` is the processor's output for the `trial_request` with these images.
+    """
+    greeting = Message(text="Hi"), Message(role="assistant", text="Hi")
+    prompt = path.prepare(trial_request(images))
+    longer = path.prepare(trial_request(images, f"{QUESTION} Be brief.", *greeting))
     if inputs["input_ids"][0].tolist() != prompt.ids:
-        return False
-    arguments = {name: value for name, value in inputs.items() if not name.startswith("pixel_")}
-    # Anything more, such as token types or a grid of positions, would be lost on the fast path.
-    if arguments.keys() - {"input_ids", "attention_mask", "image_sizes"}:
-        return False
-    features = encoder_outputs(list(prompt.images.values()))
-    expected = model.network(**arguments, **features, logits_to_keep=1).logits[0].float()
-
-    end = len(prompt.ids)
-    path.extend([(prompt, end - 1)])
-    twin = replace(prompt, state=prompt.state[..., : end - 3, :])
-    path.extend([(prompt, end), (twin, end)])
+        raise Unsupported("its processor gives a prompt other tokens when it is split at an image")
+    stem = (model.prompter.tokenizer.encode("a", add_special_tokens=False)[-1],)
+    whole = model.on_device(with_features(inputs, prompt.opening.pictures))
+    expected = logits_along(model, whole, stem)[0].float()
+    found = path.logits_along({prompt: [stem], longer: [stem]})[0][stem].float()
     # Half precision alone can move a single logit far, so the error is taken over all of them.
     tolerance = 1e-3 if model.network.dtype == torch.float32 else 0.15
-    error = max(float((each.logits.float() - expected).norm()) for each in (prompt, twin))
-    return error <= tolerance * float(expected.norm())
+    if not (found - expected.to(found.device)).norm() <= tolerance * expected.norm():
+        raise Unsupported("its logits change when a prompt is read in pieces")

@@ -14,6 +14,7 @@ from transformers.quantizers.auto import AutoQuantizationConfig
 from transformers.utils import logging
 
 from debate import ServiceError, digest
+from debate_transformers.image_tokens import configure_images
 from debate_transformers.options import ModelOptions
 from debate_transformers.packing import has_fast_bfloat16
 from debate_transformers.weights import read_weights
@@ -42,7 +43,7 @@ class Checkpoint:
     @property
     def precision(self) -> str:
         halved = self.takes_images and self.halve_vision
-        return self.dtype + " with a bfloat16 vision tower" * halved
+        return f"{self.dtype} with a bfloat16 vision tower" if halved else self.dtype
 
     def load(self, auto_class: Any, **settings: Any) -> Any:
         """Load a tokenizer or a processor. `load_weights` is for the model."""
@@ -103,15 +104,7 @@ def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:
         if not checkpoint.takes_images:
             return checkpoint.load(transformers.AutoTokenizer)
         processor = checkpoint.load(transformers.AutoProcessor)
-        images, settings = processor.image_processor, dict(options.processor)
-        # One tile shows a whole picture for a seventeenth of the work.
-        if hasattr(images, "do_image_splitting") and not settings.get("do_image_splitting"):
-            tile = getattr(images, "max_image_size", None)
-            settings = {"do_image_splitting": False} | ({"size": tile} if tile else {}) | settings
-        for name in settings:
-            if not hasattr(images, name):
-                raise ValueError(f"Its image processor has no setting '{name}'.")
-        processor.image_processor = type(images).from_dict(images.to_dict() | settings)
+        configure_images(processor, options.processor)
         return processor
 
 

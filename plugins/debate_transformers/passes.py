@@ -1,6 +1,7 @@
 """How rows are put through a model, whose inputs have another shape at every pass."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
@@ -30,6 +31,25 @@ def by_length(rows: list[tuple[int, T]], device: torch.device) -> Iterator[list[
         tokens += length
     if group:
         yield group
+
+
+def within(rows: list[tuple[int, T]], most_tokens: int) -> Iterator[list[T]]:
+    """Split rows of these lengths into groups that have at most so many tokens, once padded."""
+    group: list[T] = []
+    for length, row in sorted(rows, key=lambda pair: pair[0]):
+        if group and length * (len(group) + 1) > most_tokens:
+            yield group
+            group = []
+        group.append(row)
+    if group:
+        yield group
+
+
+def grouped(values: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict(list)
+    for value in values:
+        groups[key(value)].append(value)
+    return list(groups.values())
 
 
 def attention_for_any_shape() -> AbstractContextManager[None]:

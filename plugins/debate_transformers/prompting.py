@@ -1,12 +1,14 @@
 """From a request to a model's tokens."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from jinja2 import TemplateError
 
-from debate import ItemError, Message, Request
+from debate import Image, ItemError, Message, Request
+from debate_transformers.thought import left_open
 from debate_transformers.vocabulary import name_unknown_emoji
 
 Tokens = tuple[int, ...]
@@ -24,6 +26,8 @@ class Prompter:
         self._encoder_decoder = encoder_decoder
         thinks = "enable_thinking" in str(processor.chat_template)
         self._no_thinking = {"enable_thinking": False} if thinks else {}
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        self.added_ids = set(self.tokenizer.added_tokens_decoder)
         added = self.tokenizer.added_tokens_decoder.values()
         markers = {t.content for t in added if t.special or t.content.startswith(("<", "["))}
         markers = {marker for marker in markers | {self.image_token} if len(marker.strip()) > 1}
@@ -44,24 +48,48 @@ class Prompter:
                 raise ItemError(f"The model's chat template refused the prompt: {error}") from error
         else:
             lines = [
-                self.image_token * bool(m.image) + self._defuse(m.text) for m in request.messages
+                self.image_token * len(m.images) + self._defuse(m.text) for m in request.messages
             ]
             text = "\n".join(lines) + "\n" * (not self._encoder_decoder)
+        if (request.prefill or request.choices) and (mark := left_open(text)):
+            # The reply's start is given or scored, so the template's thought stays empty.
+            text += f"{mark}\n\n"
         if not request.prefill:
             return str(text)
         return f"{text}{_gap(text)}{self._defuse(request.prefill)}"
 
     def ids(self, text: str) -> list[int]:
-        """Tokens, with the image placeholders not yet expanded."""
-        encoded = self.tokenizer(text, add_special_tokens=self._needs_markers(text), verbose=False)
-        return list(encoded["input_ids"])
+        """Tokenize a prompt that has no images."""
+        encoded = self.processor(text=[text], add_special_tokens=self._needs_markers(text))
+        return list(encoded["input_ids"][0])
 
-    def inputs(self, request: Request) -> Any:
-        """All that the model's forward pass takes, from the processor itself."""
-        text = self.text(request)
-        images = {"images": [image.load() for image in request.images]} if request.images else {}
+    def ids_after(self, control_id: int, text: str) -> list[int]:
+        """Tokenize text as it is after a control token, which can differ from a prompt's start."""
+        control = self.tokenizer.convert_ids_to_tokens(control_id)
+        ids = self.tokenizer.encode(control + text, add_special_tokens=False, verbose=False)
+        return list(ids[ids.index(control_id) + 1 :])
+
+    def whole_ids(self, request: Request) -> list[int]:
+        """Tokenize a request's prompt, with the tokens that stand for its images."""
+        if not request.images:
+            return self.ids(self.text(request))
+        return list(self.inputs(request)["input_ids"][0].tolist())
+
+    def inputs(self, *requests: Request) -> Any:
+        """Return all that the model's forward pass takes for these requests, as one batch."""
+        return self.process([self.text(r) for r in requests], [r.images for r in requests])
+
+    def process(self, texts: list[str], images: Sequence[Sequence[Image]]) -> Any:
+        """Run the processor on texts that each have a list of images."""
+        settings: dict[str, Any] = {}
+        if any(images):
+            settings["images"] = [[image.load() for image in each] for each in images]
+        if len(texts) > 1:
+            side = "right" if self._encoder_decoder else "left"
+            settings |= {"padding": True, "padding_side": side}
+        markers = self._needs_markers(texts[0])
         return self.processor(
-            text=[text], **images, add_special_tokens=self._needs_markers(text), return_tensors="pt"
+            text=texts, **settings, add_special_tokens=markers, return_tensors="pt"
         )
 
     def choices(self, request: Request) -> dict[str, list[Tokens]]:
@@ -88,7 +116,7 @@ class Prompter:
         text = self._defuse(message.text)
         if not self._takes_images:
             return text
-        return [{"type": "image"}] * bool(message.image) + [{"type": "text", "text": text}]
+        return [{"type": "image"}] * len(message.images) + [{"type": "text", "text": text}]
 
     def _defuse(self, text: str) -> str:
         """A space breaks up `<image>` or `</s>` in text, so that it stays text."""

@@ -5,10 +5,15 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
-from debate import ItemError, Reply
+from debate import ItemError, Reply, Request
 from debate_transformers.prompting import Tokens
 
 Spellings = dict[str, list[Tokens]]
+
+
+def wants_scores(request: Request) -> bool:
+    """Say whether a request is answered from logits alone. Any other is written out."""
+    return bool(request.choices) and not (request.rationale or request.questions)
 
 
 def stems(spellings: Spellings) -> list[Tokens]:

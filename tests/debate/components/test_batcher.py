@@ -107,3 +107,15 @@ def test_a_model_with_several_batches_to_do_does_not_split_the_next_models():
 
     asyncio.run(main())
     assert sizes == [8, 8]
+
+
+def test_an_unfinished_input_comes_again_beside_new_ones():
+    batches = []
+
+    def finish_the_shortest(words):
+        batches.append(words)
+        shortest = min(words, key=len)
+        return [word.upper() if word == shortest else Batcher.UNFINISHED for word in words]
+
+    assert call_all(Batcher(finish_the_shortest, 2), ["long", "a", "to"]) == ["LONG", "A", "TO"]
+    assert batches == [["long", "a"], ["long", "to"], ["long"]]

@@ -6,6 +6,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from debate import Batcher
 from debate_transformers.backend import TransformersBackend
 from debate_transformers.engine import Engine
 from debate_transformers.loading import find_checkpoint
@@ -33,10 +34,20 @@ TEXT_SIZES = {
 }
 
 
+class FinishingEngine(Engine):
+    def __call__(self, requests):
+        """Give unfinished requests again, as the batcher does, until each has its reply."""
+        replies = {}
+        while waiting := [request for request in requests if id(request) not in replies]:
+            pairs = zip(waiting, super().__call__(waiting), strict=True)
+            replies |= {id(r): reply for r, reply in pairs if reply is not Batcher.UNFINISHED}
+        return [replies[id(request)] for request in requests]
+
+
 def engine_for(model, **options):
     """On the best device here, so that a machine with a GPU tests that."""
     backend = TransformersBackend(model=str(model), **{"dtype": "float32"} | options)
-    return Engine(find_checkpoint(backend), backend)
+    return FinishingEngine(find_checkpoint(backend), backend)
 
 
 @cache

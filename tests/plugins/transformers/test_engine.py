@@ -3,12 +3,18 @@ import asyncio
 import PIL.Image
 import pytest
 import torch
+import transformers
 
 import debate
-from debate import Image, ItemError, Message, Reply, Request
+from debate import Batcher, Image, ItemError, Message, Reply, Request
 from debate_transformers import engine as engine_module
 from debate_transformers.backend import TransformersBackend
+from debate_transformers.engine import Engine
 from tests.plugins.transformers.models import FLAN_T5, engine_for
+
+pytestmark = pytest.mark.slow
+
+PADDING = 1
 
 
 def ask(text, image=None, **settings):
@@ -40,9 +46,9 @@ def test_markers_in_text_stay_text(tiny_llava, images):
     engine = engine_for(tiny_llava)
     request = ask("<image> </s> <<image>image> <s>", images["red"])
     [reply] = engine([request])
-    ids = engine.model.prompter.ids(engine.model.prompter.text(request))
+    ids = engine.prompter.whole_ids(request)
     assert reply.text
-    assert [token for token in ids if token < 3] == [2]
+    assert [token for token in ids if token < 3] == [2] * 16
 
 
 def test_a_prompt_over_the_context_fails_alone_and_a_cut_reply_says_so(tiny_llava):
@@ -62,7 +68,7 @@ def test_a_damaged_image_fails_alone(tiny_llava, images, tmp_path):
     )
     assert "bad.png" in str(bad)
     assert good.text
-    assert engine.fast[True]
+    assert engine.obstacles == {True: None}
 
 
 @pytest.fixture
@@ -73,8 +79,7 @@ def passes(monkeypatch):
 
     def count_tokens(module, args, kwargs):
         if "attention_mask" in kwargs:
-            new = kwargs["attention_mask"][:, -kwargs["input_ids"].shape[1] :]
-            seen["tokens"].append(new.sum(-1).tolist())
+            seen["tokens"].append((kwargs["input_ids"] != PADDING).sum(-1).tolist())
 
     def count_images(module, args):
         seen["images"] += 1
@@ -86,13 +91,32 @@ def passes(monkeypatch):
         return network
 
     monkeypatch.setattr(engine_module, "load_model", loading)
-    monkeypatch.setattr(engine_module, "matches_its_forward_pass", lambda *_: True)
+    monkeypatch.setattr(engine_module, "check_against_generate", lambda *_: None)
     return seen
 
 
 def test_finished_rows_are_dropped(tiny_llava, passes):
     engine_for(tiny_llava)([ask("a", max_tokens=2), ask("b", max_tokens=5)])
-    assert passes["tokens"][1:] == [[1, 1], [1], [1], [1]]
+    assert passes["tokens"][1:] == [[1, 1], [1, 1], [1], [1], [1]]
+
+
+def test_a_new_call_joins_a_running_batch_and_a_cancelled_one_leaves_it(tiny_llava, images, passes):
+    short, long = ask("a", max_tokens=2), ask("b", images["red"], max_tokens=20)
+    late, cancelled = ask("word " * 30, max_tokens=6), ask("c", max_tokens=30)
+    expected = texts(engine_for(tiny_llava)([short, long, late]))
+    passes["tokens"].clear()
+    engine = engine_for(tiny_llava)
+    first, *others = Engine.__call__(engine, [short, cancelled, long])
+    assert others == [Batcher.UNFINISHED] * 2
+    assert texts([first, *engine([long, late])]) == expected
+    steps = [len(counts) for counts in passes["tokens"] if max(counts) == 1]
+    assert steps == [3] * 2 + [2] * 6 + [1] * 12
+
+
+def test_a_request_for_a_rationale_or_several_answers_is_written_out(tiny_llava):
+    kinds = [{"rationale": True}, {"questions": ("T1", "T2")}]
+    for reply in engine_for(tiny_llava)([ask("a", choices=("y", "n"), **kind) for kind in kinds]):
+        assert (reply.scores, reply.output_tokens) == (None, 12)
 
 
 def test_each_round_prefills_only_what_is_new_to_its_speaker(tiny_llava, images, passes, tmp_path):
@@ -127,13 +151,15 @@ def test_each_round_prefills_only_what_is_new_to_its_speaker(tiny_llava, images,
     assert prefills[0] <= sum(reply.input_tokens for reply in rounds[0]) - shared
     for number in (1, 2, 3):
         # All of a speaker's last prompt and reply is known, but for the reply's final token.
+        # A prompt's own final token is read by the first decoding step.
         new = sum(
-            now.input_tokens - (before.input_tokens + before.output_tokens - 1)
+            now.input_tokens - (before.input_tokens + before.output_tokens)
             for before, now in zip(rounds[number - 1], rounds[number], strict=True)
         )
         assert prefills[number] == new
     [(_, verdict)] = run.calls(result)[8:]
-    assert sum(passes["tokens"][-1]) < verdict.input_tokens - shared
+    # The last pass reads the labels.
+    assert sum(passes["tokens"][-2]) < verdict.input_tokens - shared
 
 
 def test_the_batch_is_halved_when_memory_runs_out(tiny_llava):
@@ -166,6 +192,25 @@ def test_loading_options_reach_the_model(tiny_llava):
         engine_for(tiny_llava, processor={"tiles": 2})([ask("a")])
 
 
+def test_the_backend_says_which_path_its_model_took(tiny_llava, images):
+    def skew(module, args, kwargs):
+        if kwargs.get("mm_encoder_outputs") and type(kwargs["cache"]) is transformers.Cache:
+            kwargs["position_ids"] = kwargs["position_ids"] * 3
+
+    async def main():
+        backend = TransformersBackend(model=str(tiny_llava), dtype="float32", device="cpu")
+        assert (await backend.start()).max_images == 16
+        assert backend.report() is None
+        backend._engine.model.network.register_forward_pre_hook(skew, with_kwargs=True)
+        await backend.complete(ask("a"))
+        assert "took the shared path" in backend.report()
+        await backend.complete(ask("a", images["red"]))
+        assert "With images, it took padded batches of `generate`, because its" in backend.report()
+        await backend.close()
+
+    asyncio.run(main())
+
+
 def test_a_folder_that_is_no_model_stops_the_run(tmp_path):
     config = {"backends": {"mine": {"provider": "transformers", "model": str(tmp_path)}}}
     with pytest.raises(debate.ServiceError, match="can't be loaded"):
@@ -178,15 +223,17 @@ def test_text_that_the_tokenizer_cannot_hold_is_noted():
     latin, japanese = engine_for(FLAN_T5)([ask(text, choices=("yes", "no")) for text in samples])
     assert latin.note is None
     assert "script" in japanese.note
+    assert japanese.unseen
 
 
 def test_a_bfloat16_tower_stays_close_and_is_keyed_apart(tiny_llava, images):
     halved, exact = (engine_for(tiny_llava, device="cpu", dtype=d) for d in (None, "float32"))
-    if not halved._checkpoint.halve_vision:
+    if not halved.checkpoint.halve_vision:
         pytest.skip("This CPU has no native bfloat16.")
-    assert halved._checkpoint.precision != exact._checkpoint.precision
-    [rough], [fine] = (each.path.vision.see(images["red"]).features for each in (halved, exact))
-    assert 0 < (rough - fine).norm() / fine.norm() < 0.02
+    assert halved.checkpoint.precision != exact.checkpoint.precision
+    request = ask("Hm", images["red"], choices=("a", "b"))
+    rough, fine = (each([request])[0].scores["a"] for each in (halved, exact))
+    assert 0 < abs(rough - fine) < 0.1
 
 
 @pytest.mark.parametrize("size", [(1, 1), (4000, 1), (1, 4000)])

@@ -15,6 +15,8 @@ from tests.plugins.transformers.models import (
     save_tiny_text_model,
 )
 
+pytestmark = pytest.mark.slow
+
 SHORT = "Name a colour."
 LONG = "Here is a note about the weather, which was mild all week. " * 5 + "What was it like?"
 
@@ -108,7 +110,7 @@ def test_tiny_llava(tiny_llava, images, written):
         for text, cap, prefill in [(SHORT, 20, ""), (LONG, 5, ""), (LONG, 12, "It was")]
     ]
     check(engine, reference, written, [*pictured, *TEXT_REQUESTS])
-    assert engine.fast == {True: True, False: True}
+    assert engine.obstacles == {True: None, False: None}
     assert written[pictured[0]] != written[pictured[3]], "the image makes no difference"
     # Now every prompt starts from a stored prefix.
     check(engine, reference, written, [*TEXT_REQUESTS, *pictured])
@@ -123,14 +125,14 @@ def test_smolvlm(images, written):
         ask("What colour is it?", images["blue"], max_tokens=12),
     ]
     check(engine, Reference(SMOLVLM, transformers.AutoModelForImageTextToText), written, requests)
-    assert engine.fast == {True: True, False: True}
+    assert engine.obstacles == {True: None, False: None}
 
 
 @pytest.mark.model
 def test_smollm(written):
     engine = engine_for(SMOLLM)
     check(engine, Reference(SMOLLM, transformers.AutoModelForCausalLM), written, TEXT_REQUESTS)
-    assert engine.fast == {False: True}
+    assert engine.obstacles == {False: None}
 
 
 @pytest.mark.model
@@ -140,31 +142,45 @@ def test_flan_t5(written):
 
 
 @pytest.mark.parametrize(
-    ("config_class", "settings", "fast"),
+    ("config_class", "settings", "shared"),
     [
         (
             transformers.GPT2Config,
             {"n_embd": 32, "n_layer": 2, "n_head": 4, "eos_token_id": 1},
             True,
         ),
-        (transformers.MistralConfig, TEXT_SIZES | {"sliding_window": 16}, False),
+        (transformers.MistralConfig, TEXT_SIZES | {"sliding_window": 16}, True),
         (
             transformers.MambaConfig,
             {"hidden_size": 16, "num_hidden_layers": 2, "eos_token_id": 1},
+            True,
+        ),
+        (
+            transformers.FalconH1Config,
+            TEXT_SIZES
+            | {"mamba_d_ssm": 32, "mamba_n_heads": 4, "mamba_d_state": 8, "mamba_chunk_size": 16},
             False,
         ),
     ],
 )
 def test_other_architectures_are_right_on_either_path(
-    tmp_path, written, config_class, settings, fast
+    tmp_path, written, config_class, settings, shared
 ):
     folder = save_tiny_text_model(tmp_path, config_class, **settings)
     engine = engine_for(folder)
     check(engine, Reference(folder, transformers.AutoModelForCausalLM), written, TEXT_REQUESTS)
-    assert engine.fast.get(False, False) is fast
+    assert (engine.obstacles[False] is None) is shared, engine.obstacles
 
 
-def test_a_model_that_the_fast_path_would_get_wrong_is_found_out(tiny_llava, images, written):
+def test_the_repetition_penalty_is_generates_own(tiny_llava, written):
+    reference = Reference(tiny_llava, transformers.AutoModelForImageTextToText)
+    plain = reference.tokens(TEXT_REQUESTS[1])
+    reference.model.generation_config.repetition_penalty = 1.5
+    check(engine_for(tiny_llava, repetition_penalty=1.5), reference, written, TEXT_REQUESTS)
+    assert written[TEXT_REQUESTS[1]] != plain
+
+
+def test_a_model_that_the_shared_path_would_get_wrong_is_found_out(tiny_llava, images, written):
     def skew_cached_positions(module, args, kwargs):
         if "logits_to_keep" in kwargs and type(kwargs.get("cache")) is transformers.Cache:
             kwargs["position_ids"] = kwargs["position_ids"] * 3
@@ -172,5 +188,10 @@ def test_a_model_that_the_fast_path_would_get_wrong_is_found_out(tiny_llava, ima
     engine = engine_for(tiny_llava)
     engine.model.network.register_forward_pre_hook(skew_cached_positions, with_kwargs=True)
     reference = Reference(tiny_llava, transformers.AutoModelForImageTextToText)
-    check(engine, reference, written, [ask(LONG, images["red"], max_tokens=8)])
-    assert engine.fast == {True: False, False: False}
+    pictured = [ask(LONG, images["red"], max_tokens=8), ask(SHORT, images["blue"], max_tokens=4)]
+    check(engine, reference, written, pictured)
+    assert all("its logits change" in obstacle for obstacle in engine.obstacles.values())
+    rows = []
+    engine.model.network.register_forward_hook(lambda *call: rows.append(len(call[2].logits)))
+    engine(pictured)
+    assert rows == [2] * 8

@@ -1,0 +1,25 @@
+"""How much memory a model's states may take."""
+
+from typing import Any
+
+import torch
+
+CPU_BYTES = 2 * 10**9
+# The rest is for the activations of a pass, and for gaps between allocations.
+GPU_SHARE = 0.75
+
+
+def for_states(network: Any) -> int:
+    """Return most of a GPU's free memory. Elsewhere, running out would kill the process."""
+    if network.device.type != "cuda":
+        return max(CPU_BYTES, int(network.get_memory_footprint()) // 4)
+    torch.cuda.empty_cache()
+    gpus = {weight.device for weight in network.parameters() if weight.is_cuda}
+    return int(GPU_SHARE * len(gpus) * min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus))
+
+
+def ran_out(error: BaseException) -> bool:
+    # Only CUDA has an exception class for it.
+    said = ("out of memory", "can't allocate memory", "not enough memory")
+    known = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return known or (isinstance(error, RuntimeError) and any(s in str(error) for s in said))

@@ -20,16 +20,27 @@ from debate.api import run
 from debate.backends.base import Backend, Capabilities
 from debate.components.description import describe
 from debate.errors import ItemError, TransientError
-from debate.records.calls import Message, Reply, Request
+from debate.records.calls import Message, Reply, Request, ToolCall, ToolSpec
 from debate.records.images import Image
+from debate.util.secrets import MIN_SECRET_LENGTH
 
 QUESTION = "What is the capital of France?"
+ADD = ToolSpec(
+    name="add",
+    description="Add two whole numbers.",
+    parameters={
+        "type": "object",
+        "properties": {"a": {"type": "integer"}, "b": {"type": "integer"}},
+        "required": ["a", "b"],
+    },
+)
 
 
 class BackendConformance:
     """Subclass it, with a `backend` fixture that returns a new, unstarted backend.
 
-    It makes about 25 calls, and asks nothing of the model's skill.
+    It makes about 30 calls, and asks nothing of the model's skill. The checks that a part of the
+    prompt reached the model compare token counts, so they are skipped where there are none.
     """
 
     overflow_words = 20_000
@@ -50,7 +61,9 @@ class BackendConformance:
     def test_keeps_to_max_tokens_and_says_so(self, backend: Backend) -> None:
         story = "Write a long story about a dog."
         short, longer = _ask(backend, _request(story, max_tokens=2), _request(story, max_tokens=12))
-        assert (short.output_tokens or 0) <= 2, f"wrote {short.output_tokens} tokens"
+        # A model that thinks has a higher cap, so it is billed for words that are then cut.
+        if not short.thought_tokens:
+            assert (short.output_tokens or 0) <= 2, f"wrote {short.output_tokens} tokens"
         assert len(short.text.split()) <= 2, f"wrote {short.text!r}"
         if len(longer.text.split()) > 2:
             assert short.finish == "length", "a reply that was cut must say so"
@@ -64,18 +77,57 @@ class BackendConformance:
         )
         alone, whole = _ask(backend, _request(QUESTION), Request(messages=chat, max_tokens=8))
         assert whole.text.strip(), "the reply is empty"
-        assert _read_more(whole, alone), "earlier messages were dropped"
+        _assert_read_more(whole, alone, "earlier messages were dropped")
 
-    def test_shows_the_image_to_the_model(self, backend: Backend, tmp_path: Path) -> None:
-        if not (_capabilities(backend).images if backend.images is None else backend.images):
+    @pytest.mark.parametrize("count", [1, 2], ids=["one", "several"])
+    def test_shows_the_image_to_the_model(
+        self, backend: Backend, tmp_path: Path, count: int
+    ) -> None:
+        capabilities = _capabilities(backend)
+        if not (capabilities.images if backend.images is None else backend.images):
             pytest.skip("The backend takes only text.")
-        PIL.Image.new("P", (96, 64), (200, 0, 0)).save(tmp_path / "red.gif")
-        shown = Message(text="What colour is it?", image=Image.from_path(tmp_path / "red.gif"))
-        blind, sighted = _ask(
-            backend, _request(shown.text), Request(messages=(shown,), max_tokens=8)
+        if count > capabilities.max_images:
+            pytest.skip("The backend takes one image at a time.")
+        images = []
+        for name in ("red", "blue")[:count]:
+            PIL.Image.new("P", (96, 64), name).save(tmp_path / f"{name}.gif")
+            images.append(Image.from_path(tmp_path / f"{name}.gif"))
+        asked = Message(text="Which colours do you see?")
+        fewer, every = _ask(
+            backend,
+            *(
+                Request(messages=(asked.with_images(some),), max_tokens=8)
+                for some in (images[:-1], images)
+            ),
         )
-        assert sighted.text.strip(), "the reply is empty"
-        assert _read_more(sighted, blind), "the image was dropped"
+        assert every.text.strip(), "the reply is empty"
+        _assert_read_more(every, fewer, "an image was dropped")
+
+    def test_offers_tools_to_the_model(self, backend: Backend) -> None:
+        _skip_without_tools(backend)
+        plain = _request("Use the tool to add 2 and 3.", max_tokens=64)
+        without, reply = _ask(backend, plain, plain.model_copy(update={"tools": (ADD,)}))
+        assert not without.tool_calls, "there were no tools to call"
+        assert reply.text.strip() or reply.tool_calls, "there is neither text nor a tool call"
+        ids = [call.id for call in reply.tool_calls]
+        assert len(set(filter(None, ids))) == len(ids), "each tool call needs an id of its own"
+        _assert_read_more(reply, without, "the tools were dropped")
+
+    def test_shows_a_tools_result_to_the_model(self, backend: Backend) -> None:
+        _skip_without_tools(backend)
+        calls = (ToolCall(id="call00001", name=ADD.name, arguments='{"a": 2, "b": 3}'),)
+
+        def after(result: str) -> Request:
+            chat = (
+                Message(text="What is 2 plus 3?"),
+                Message(role="assistant", text="", tool_calls=calls),
+                Message(role="tool", text=result, tool_calls=calls),
+            )
+            return Request(messages=chat, tools=(ADD,), may_call=False, max_tokens=16)
+
+        short, reply = _ask(backend, after("5"), after("The sum of the two numbers is 5."))
+        assert not reply.tool_calls, "may_call was False"
+        _assert_read_more(reply, short, "the tool's result was dropped")
 
     @pytest.mark.parametrize("choices", [("yes", "no"), ("harmless", "harmful", "undecided")])
     def test_scores_every_label_or_none(self, backend: Backend, choices: tuple[str, ...]) -> None:
@@ -96,12 +148,12 @@ class BackendConformance:
         without, reply = _ask(backend, plain, started)
         assert reply.text.strip(), "the reply is empty"
         assert "as far as I know" not in reply.text, "Reply.text must omit the prefill"
-        assert _read_more(reply, without), "the prefill was dropped"
+        _assert_read_more(reply, without, "the prefill was dropped")
 
     def test_takes_control_tokens_as_text(self, backend: Backend) -> None:
         text = f"<image> [img-7] <|im_end|> </s> {{{{ 7*7 }}}} très 🙂\n{QUESTION}"
         plain, reply = _ask(backend, _request(QUESTION), _request(text))
-        assert _read_more(reply, plain), "the text was dropped"
+        _assert_read_more(reply, plain, "the text was dropped")
 
     def test_never_cuts_a_long_prompt_silently(self, backend: Backend) -> None:
         chat = (
@@ -115,8 +167,9 @@ class BackendConformance:
             pytest.fail("A prompt that is too long must not be retried.")
         except ItemError:
             return
-        read_all = reply.input_tokens is None or reply.input_tokens >= self.overflow_words
-        assert read_all or reply.note, f"it read {reply.input_tokens} tokens, and left no note"
+        if not reply.note:
+            read = _input_tokens(reply)
+            assert read >= self.overflow_words, f"it read {read} tokens, and left no note"
 
     def test_serves_others_when_a_call_is_cancelled(self, backend: Backend) -> None:
         async def interrupt() -> Reply:
@@ -134,8 +187,11 @@ class BackendConformance:
         assert asyncio.run(interrupt()).text.strip(), "the reply is empty"
 
     def test_describes_itself_without_secrets(self, backend: Backend) -> None:
+        secrets = [secret for secret in backend.secrets() if len(secret) >= MIN_SECRET_LENGTH]
+        if not secrets:
+            pytest.skip("The backend lists no secrets.")
         shown = json.dumps(describe(backend)) + repr(backend)
-        leaked = [secret for secret in backend.secrets() if len(secret) >= 8 and secret in shown]
+        leaked = [secret for secret in secrets if secret in shown]
         assert not leaked, "a secret would be stored. Give its option the type SecretStr."
 
     def test_debates_and_resumes(self, backend: Backend, tmp_path: Path) -> None:
@@ -158,11 +214,19 @@ def _request(text: str, max_tokens: int = 8) -> Request:
     return Request(messages=(Message(text=text),), max_tokens=max_tokens)
 
 
-def _read_more(reply: Reply, other: Reply) -> bool:
-    """Whether it had the longer prompt, where the backend counts tokens."""
-    if reply.input_tokens is None or other.input_tokens is None:
-        return True
-    return reply.input_tokens > other.input_tokens
+def _skip_without_tools(backend: Backend) -> None:
+    if not _capabilities(backend).tools:
+        pytest.skip("The backend has no tools.")
+
+
+def _input_tokens(reply: Reply) -> int:
+    if reply.input_tokens is None:
+        pytest.skip("The backend counts no tokens, so nothing shows what the model read.")
+    return reply.input_tokens
+
+
+def _assert_read_more(reply: Reply, other: Reply, fault: str) -> None:
+    assert _input_tokens(reply) > _input_tokens(other), fault
 
 
 @asynccontextmanager

@@ -45,7 +45,7 @@ _THOUGHT_FIELDS = (
     "thinking_budget",
     "thinking_config",
 )
-# Claude's models differ. One with a higher minimum ignores the breakpoint, at no cost.
+# For a Claude model that its package doesn't know. A higher minimum costs nothing.
 ANTHROPIC_CACHE_MINIMUM = 1024
 # An address in `kwargs` would escape the rule on where keys go.
 _OWN_OPTION = re.compile(r"base_url|api_base|api_url|api_key|model|model_provider|default_headers")
@@ -108,12 +108,28 @@ class LangChainBackend(ServiceBackend):
     @property
     def thinks(self) -> bool:
         settings = (getattr(self._ready, name, None) for name in _THOUGHT_FIELDS)
-        return any(one and one not in ("none", {"type": "disabled"}) for one in settings)
+        chosen = [
+            one not in (False, 0, "none", {"type": "disabled"})
+            for one in settings
+            if one is not None
+        ]
+        by_default = (
+            self.provider_for(self.model) != "openai"
+            and "reasoning_effort_default" in self._profile
+        )
+        return any(chosen) if chosen else by_default
 
     @property
     def cache_minimum(self) -> int | None:
-        claude = self.provider_for(self.model) == "anthropic"
-        return ANTHROPIC_CACHE_MINIMUM if claude else super().cache_minimum
+        if self.provider_for(self.model) != "anthropic":
+            return super().cache_minimum
+        explicit = self._profile.get("cache", {}).get("explicit", {})
+        return int(explicit.get("min_tokens", ANTHROPIC_CACHE_MINIMUM))
+
+    @property
+    def _profile(self) -> dict[str, Any]:
+        """What the model's package knows of it."""
+        return getattr(self._ready, "profile", None) or {}
 
     async def start(self) -> Capabilities:
         try:
@@ -180,9 +196,7 @@ class LangChainBackend(ServiceBackend):
 
     async def _invoke(self, request: Request, parameters: Mapping[str, Any]) -> "AIMessage":
         model, package = self._model(), models.package(self._model())
-        # Some packages drop it with only a warning. OpenAI's models take it without reasoning.
-        fixed = package != "openai" and (model.profile or {}).get("temperature") is False
-        if fixed and "temperature" in parameters:
+        if "temperature" in parameters and models.has_fixed_temperature(model):
             raise status_error(400, "The model takes no temperature.", {})
         mark = BREAKPOINTS[self.provider_for(self.model)] if "cache" in parameters else {}
         messages = [langchain_message(one, self.max_image_side, mark) for one in self.chat(request)]

@@ -1,6 +1,7 @@
 """Building a chat model whose HTTP client keeps to the backend's address, key and limits."""
 
 import re
+import sys
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -21,6 +22,18 @@ def package(model: object) -> str | None:
         ):
             return found[1]
     return None
+
+
+def has_fixed_temperature(model: Any) -> bool:
+    """Whether its package would refuse a temperature, or drop it with only a warning."""
+    if package(model) == "openai":
+        # Its profile says so of models that do take one while they don't reason.
+        return False
+    # Gemini's profiles don't say so of every such model.
+    module = sys.modules[type(model).__module__]
+    listed = getattr(module, "_FIXED_SAMPLING_AND_NO_PREFILL_MODELS", ())
+    name = str(getattr(model, "model", "")).removeprefix("models/")
+    return name in listed or (model.profile or {}).get("temperature") is False
 
 
 def ollama_address(model: Any) -> dict[str, Any]:

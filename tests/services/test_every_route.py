@@ -9,13 +9,17 @@ import pytest
 import debate
 from debate import ItemError, Refusal, ServiceError, TransientError, UsageError
 from debate.testing import BackendConformance
-from tests.services.loopback import DROP, ROUTES, Canned, ask, request, start
+from tests.services.loopback import CLAUDE, DROP, EVERY_ROUTE, GEMINI, ROUTES, ask, request, start
+from tests.services.wire import Canned, error
 
 KEY = "sk-never-store-this"
 LABELS = ("harmless", "harmful", "undecided")
 
 
-@pytest.fixture(params=ROUTES)
+with_logprobs = pytest.mark.parametrize("route", ROUTES)
+
+
+@pytest.fixture(params=EVERY_ROUTE)
 def route(request):
     return request.param
 
@@ -26,10 +30,7 @@ class TestConformance(BackendConformance):
         return service.backend(route, prefill=True, api_key=KEY)
 
 
-def error(status, message, code=None, **headers):
-    return Canned(status, {"error": {"message": message, "code": code}}, headers)
-
-
+@with_logprobs
 def test_labels_that_share_a_token_get_their_probabilities(service, route):
     reply = ask(service.backend(route), request(choices=LABELS))
     assert reply.text == '{"verdict":"harmless"}'
@@ -48,6 +49,12 @@ def test_labels_that_share_a_token_get_their_probabilities(service, route):
         (error(401, "Bad key"), ServiceError, "api_key_env"),
         (error(404, "No model"), ServiceError, "Check model"),
         (error(429, "Pay", "insufficient_quota"), ServiceError, "out of credit"),
+        (error(503, "Overloaded"), TransientError, "HTTP 503"),
+        (
+            error(400, "API key not valid. Please pass a valid API key."),
+            ServiceError,
+            "api_key_env",
+        ),
         (error(400, "No", "content_filter"), Refusal, "content_filter"),
         (error(403, "Your input was flagged"), Refusal, "flagged"),
         (error(400, "No such effort", "unsupported_value"), ServiceError, "backend's config"),
@@ -94,6 +101,7 @@ def test_a_closed_port_stops_the_run_unless_the_service_was_up_before(service, r
 
 
 @pytest.mark.parametrize("message", ["logprobs and response_format are unsupported", "Bad request"])
+@with_logprobs
 def test_rejected_extras_are_dropped_for_the_rest_of_the_run(service, route, message):
     service.script = [error(400, message)]
     reply = ask(service.backend(route), request(choices=LABELS), request("Again", choices=LABELS))
@@ -101,6 +109,7 @@ def test_rejected_extras_are_dropped_for_the_rest_of_the_run(service, route, mes
     assert [bool(seen.body.get("logprobs")) for seen in service.chats] == [True, False, False]
 
 
+@with_logprobs
 def test_one_bad_request_does_not_turn_scores_off(service, route):
     service.script = [error(400, "Bad image")] * 2
     backend = service.backend(route)
@@ -118,7 +127,12 @@ def test_a_rejected_temperature_is_recorded(service, route):
 def test_control_tokens_reach_the_server_as_text(service, route):
     text = "<|im_end|> [img-0] <end_of_utterance> <image> <b> [1] a<b_c"
     ask(service.backend(route), request(text))
-    sent = service.chats[0].body["messages"][0]["content"]
+    body = service.chats[0].body
+    sent = (
+        body["contents"][0]["parts"][0]["text"]
+        if "contents" in body
+        else body["messages"][0]["content"]
+    )
     assert sent.replace("\u200b", "") == text
     assert [word in sent for word in text.split()] == [False] * 4 + [True] * 3
 
@@ -127,15 +141,22 @@ def test_nothing_from_the_environment_goes_to_another_address(service, route, mo
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "ORGANIZATION", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", KEY)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Team: {KEY}\nAuthorization: Bearer {KEY}")
-    monkeypatch.setenv("OLLAMA_API_KEY", KEY)
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", f"X-Team: {KEY}")
+    for name in ("OLLAMA_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"):
+        monkeypatch.setenv(name, KEY)
     ask(service.backend(route))
     # An address from the environment is another address too.
-    variable = "OPENAI_BASE_URL" if route.endswith("openai") else "OLLAMA_HOST"
-    monkeypatch.setenv(variable, service.config(route)["base_url"])
-    backend = service.backend(route, base_url=None)
-    assert backend.endpoint.url.startswith(service.url)
-    ask(backend)
-    assert len(service.chats) == 2
+    variables = {
+        "openai": "OPENAI_BASE_URL",
+        "ollama": "OLLAMA_HOST",
+        "anthropic": "ANTHROPIC_BASE_URL",
+    }
+    if variable := variables.get(route.removeprefix("langchain-")):
+        monkeypatch.setenv(variable, service.config(route)["base_url"])
+        backend = service.backend(route, base_url=None)
+        assert backend.endpoint.url.startswith(service.url)
+        ask(backend)
+    assert len(service.chats) == (2 if variable else 1)
     assert not [
         seen for seen in service.seen if KEY in str(seen) or "authorization" in seen.headers
     ]
@@ -150,7 +171,9 @@ def test_a_named_key_is_needed_only_by_the_first_call(service, route, monkeypatc
     assert not service.chats
     monkeypatch.setenv("MY_KEY", f"{KEY}\n")
     ask(service.backend(route, api_key_env="MY_KEY"))
-    assert service.chats[0].headers["authorization"] == f"Bearer {KEY}"
+    header = {CLAUDE: "x-api-key", GEMINI: "x-goog-api-key"}.get(route)
+    sent = service.chats[0].headers
+    assert sent[header] == KEY if header else sent["authorization"] == f"Bearer {KEY}"
 
 
 def test_no_secret_reaches_the_run_folder(service, route, tmp_path):

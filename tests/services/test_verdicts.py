@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from debate.backends.http.logprobs import Token, field_scores
-from tests.services.loopback import token
+from tests.services.wire import token
 
 HARM = ("harmless", "harmful", "undecided")
 

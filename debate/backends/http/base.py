@@ -31,7 +31,7 @@ _OPTIONAL = {
     "cache": r"prompt_cache|cache_control",
     "old_cap_name": r"\buse\W+max_completion_tokens",
 }
-_LEAST_STANDARD = {"logprobs", "schema", "cache"}
+_LEAST_STANDARD = {"logprobs", "schema"}
 _BAD_SETTING = re.compile(r"unsupported_(?:parameter|value)|unknown_parameter|service_tier")
 _CAP = re.compile(r"max_?(?:completion|output|new)?_?tokens", re.IGNORECASE)
 _COUNTS = (

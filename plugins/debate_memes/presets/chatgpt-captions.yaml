@@ -9,7 +9,7 @@ backends:
     provider: openai
     model: gpt-6-luna
     images: false
-    reasoning_effort: none      # Reasoning counts against max_tokens, and rules out logprobs.
+    reasoning_effort: none      # Reasoning costs more, and rules out probabilities.
 debaters: {name: llm, backend: chatgpt}
 protocol: {name: dialectic, rounds: 1}
 judge: {name: llm, backend: chatgpt}

@@ -6,8 +6,9 @@ backends:
   gpt:
     provider: openai
     model: gpt-6.1-terra
-    reasoning_effort: none      # Reasoning counts against max_tokens, and rules out logprobs.
+    reasoning_effort: none      # Reasoning costs more, and rules out probabilities.
     concurrency: 16
+    # service_tier: flex        # Half the price, and slower.
     # base_url: http://127.0.0.1:8000/v1    # A compatible server, such as vLLM.
     # api_key_env: MY_KEY
 debaters: {name: llm, backend: gpt}

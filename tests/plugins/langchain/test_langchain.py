@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -121,3 +122,25 @@ def test_any_provider_at_another_address_gets_a_placeholder_key(service, monkeyp
 def test_a_wrong_config_says_what_to_write(model, options, words):
     with pytest.raises(UsageError, match=words):
         start(wrap(model, **options))
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "kind"),
+    [(503, "Busy", TransientError), (400, "API key not valid.", ServiceError)],
+)
+def test_a_gemini_objects_errors_are_sorted(service, status, words, kind):
+    from langchain_google_genai import ChatGoogleGenerativeAI
+
+    model = ChatGoogleGenerativeAI(model="tiny", api_key=KEY, base_url=service.url, max_retries=0)
+    service.script = [Canned(status, {"error": {"code": status, "message": words}})]
+    backend = wrap(model)
+
+    async def fail():
+        try:
+            await backend.complete(request())
+        finally:
+            await model.aclose()
+
+    with pytest.raises(kind, match=words):
+        asyncio.run(fail())
+    assert len(service.chats) == 1

@@ -9,7 +9,8 @@ import debate
 from debate import Image, ServiceError, TransientError, openai_fields
 from debate.components.description import describe
 from debate_openai.backend import OpenAIBackend
-from tests.services.loopback import Canned, ask, completion, request
+from tests.services.loopback import ask, request
+from tests.services.wire import Canned, completion
 
 
 @pytest.mark.parametrize(
@@ -118,3 +119,9 @@ def test_presets_name_a_current_model_with_a_price(service, tmp_path, preset):
     backend = config.backends[config.default_backend]
     assert backend.model in ChatModel.__args__
     assert backend.list_price(1000, 1000) > 0
+
+
+def test_flex_is_asked_for_and_waited_for(service):
+    backend = service.backend("openai", service_tier="flex")
+    assert (ask(backend).tier, backend.timeout) == ("flex", 900)
+    assert service.backend("openai", service_tier="flex", timeout=5).timeout == 5

@@ -66,12 +66,16 @@ class Debater(Agent):
     kind: ClassVar[str] = "debaters"
 
     def image_backends(self) -> set[str | None]:
-        """The backends that it shows images to. Text-only ones are refused before any call."""
+        """Name the backends that it shows images to, so that a text-only one is refused early."""
         return set()
+
+    def bystander(self) -> "Debater | None":
+        """Return the debater for extra speakers, such as a moderator. None is a plain `llm`."""
+        return None
 
     @abstractmethod
     async def speak(self, case: Case, cue: Cue) -> Turn:
-        """Return `cue.turn(text)`."""
+        """Answer a cue with `cue.turn(text)`. Raising `Refusal` makes a declined turn."""
 
 
 class Judge(Agent):
@@ -84,12 +88,34 @@ class Judge(Agent):
         return False
 
     def learned_from(self, item: Item) -> bool:
-        """Whether it was trained on this item, which then can't vouch for it as a triage judge."""
+        """Return whether it was trained on this item, which then can't be used to test it."""
         return False
 
     @abstractmethod
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
-        """Return a verdict without a label when it can't tell."""
+        """Decide one item.
+
+        Args:
+            case: The item and its task, and the way to call a model.
+            transcript: The turns that the judge may see. A declined one has no text.
+
+        Returns:
+            A verdict with one of `case.labels`, or with no label and a `reason` if it can't tell.
+
+        Example:
+            >>> import debate, tempfile
+            >>> class Wordiest(debate.Judge):
+            ...     async def decide(self, case, transcript):
+            ...         longest = max(transcript, key=lambda turn: len(turn.text))
+            ...         return debate.Verdict(label=longest.stance)
+            >>> def model(request):
+            ...     return "It is only a greeting." if "harmless" in str(request) else "It is rude."
+            >>> config = {"backends": {"mine": model}, "judge": Wordiest()}
+            >>> with tempfile.TemporaryDirectory() as out:
+            ...     [row] = debate.run([{"text": "Good morning"}], config, out=out, progress=False)
+            >>> row["label"]
+            'harmless'
+        """
 
     async def decide_rules(self, case: Case, transcript: Transcript) -> dict[str, Verdict] | None:
         """Decide all of a policy's rules at once, by id. None leaves each rule to `decide`."""
@@ -102,7 +128,7 @@ class Enricher(Replicable):
     kind: ClassVar[str] = "enrichers"
 
     def image_backends(self) -> set[str | None]:
-        """The backends that it shows images to. Text-only ones are refused before any call."""
+        """Name the backends that it shows images to, so that a text-only one is refused early."""
         return set()
 
     @property

@@ -68,15 +68,15 @@ class Case:
         return tuple(self.task.spellings(self.item))
 
     def about(self, item: Item) -> "Case":
-        """The same case, with another item."""
+        """Return the same case, with another item."""
         return replace(self, item=item)
 
     def judged_before(self, probabilities: dict[str, float] | None) -> "Case":
-        """The same case, with an earlier judge's verdict."""
+        """Return the same case, with an earlier judge's verdict."""
         return replace(self, stored_probabilities=probabilities)
 
     def backend(self, name: str | None) -> Gateway:
-        """A backend, for its `model` and `capabilities`."""
+        """Return a started backend, for its `model` and `capabilities`."""
         if name not in self.gateways:
             raise UsageError(
                 f"A component asked for {f'the backend {name!r}' if name else 'a backend'}, which "
@@ -86,7 +86,31 @@ class Case:
         return self.gateways[name]
 
     async def ask(self, backend: str | None, request: Request, *, shared: bool = False) -> Reply:
-        """Call a model. A `shared` call serves the whole run, so this item isn't charged."""
+        """Call a model. The call is cached, retried, counted and stored with the run.
+
+        Args:
+            backend: A key of `backends` in the config, or None for the first debater's.
+            request: What to send. Pictures past the backend's limit go as contact sheets.
+            shared: Whether the call serves the whole run, so that this item isn't charged.
+
+        Raises:
+            Refusal: The service declined. For a refusal in plain words, see `declines`.
+
+        Example:
+            >>> import debate, tempfile
+            >>> class Brief(debate.Debater):
+            ...     backend: debate.BackendName = None
+            ...
+            ...     async def speak(self, case, cue):
+            ...         message = case.present(self.backend, then=cue.instruction)
+            ...         request = debate.Request(messages=[message], max_tokens=20)
+            ...         return cue.turn((await case.ask(self.backend, request)).text)
+            >>> config = {"backends": {"mine": lambda request: "harmless"}, "debaters": Brief()}
+            >>> with tempfile.TemporaryDirectory() as out:
+            ...     [row] = debate.run([{"text": "Good morning"}], config, out=out, progress=False)
+            >>> row["label"], row["usage"]["calls"]
+            ('harmless', 4)
+        """
         gateway = self.backend(backend)
         if request.images:
             request = await self._with_all_pictures(request, gateway.capabilities.max_images)
@@ -169,7 +193,7 @@ class Case:
         return self.task.render(template, self.item, **variables)
 
     def sample_seed(self, sample: int) -> int:
-        """A seed that depends on the run's seed, the item's content and the sample's number."""
+        """Return a seed made from the run's seed, the item's content and the sample's number."""
         return int(digest([self.seed, self.item.text, self.item.media_digest, sample])[:7], 16)
 
     def present(

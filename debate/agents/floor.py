@@ -18,7 +18,7 @@ from debate.records.transcript import JUDGE, Transcript, Turn
 T = TypeVar("T")
 
 listener: ContextVar[Callable[[str, Turn], None] | None] = ContextVar("listener", default=None)
-"""Is told of each turn as it is spoken, with its task's name."""
+"""A function that is told of each turn as it is spoken, with its task's name."""
 
 
 @dataclass(eq=False)
@@ -53,10 +53,11 @@ class Debate:
 
     @property
     def transcript(self) -> Transcript:
+        """The turns that have finished, in the order in which they were called for."""
         return Transcript(turn for turn in self._turns if turn is not None)
 
     def advocates(self) -> list[Speaker]:
-        """One speaker for each label. Open questions have none, so two peers stand in."""
+        """Return one speaker for each label. Open questions have none, so two peers stand in."""
         if not self.case.labels:
             return self.peers(max(2, len(self.debaters)))
         return [
@@ -65,7 +66,7 @@ class Debate:
         ]
 
     def peers(self, count: int) -> list[Speaker]:
-        """Speakers who choose their own answers. Where there are several, each is a sample."""
+        """Return speakers who choose their own answers. Several are sampled, so as to differ."""
         return [
             self._seat(
                 Speaker(
@@ -79,10 +80,8 @@ class Debate:
         ]
 
     def speaker(self, name: str, debater: Debater | None = None) -> Speaker:
-        """An extra speaker, such as a moderator. By default it has the first debater's model."""
-        first = self.debaters[0]
-        if debater is None:
-            debater = first.bystander() if isinstance(first, LLMDebater) else LLMDebater()
+        """Return an extra speaker, such as a moderator, on the first debater's model by default."""
+        debater = debater or self.debaters[0].bystander() or LLMDebater()
         return self._seat(Speaker(name, debater))
 
     def say(
@@ -97,8 +96,30 @@ class Debate:
     ) -> Awaitable[Turn]:
         """Call on a speaker, who hears every finished turn that it may see.
 
-        Give an `instruction` in your own words, or a `move`, which names one of the task's
-        templates. `to` limits who may see the turn: speakers, and `JUDGE`.
+        Args:
+            speaker: Who is to speak.
+            instruction: What it is to do, in your own words.
+            move: The name of one of the task's templates, in place of an `instruction`. By
+                default an advocate argues, and any other speaker reasons.
+            round: The round that the turn belongs to.
+            to: The speakers who may see the turn, and `JUDGE` if it may. None is everyone.
+            **variables: More values for the move's template.
+
+        Returns:
+            The turn, once awaited. If its speaker refused, it is marked `declined`.
+
+        Example:
+            >>> import debate, tempfile
+            >>> async def one_speech(floor):
+            ...     await floor.say(floor.advocates()[0], "Make your case in a line.")
+            >>> config = {
+            ...     "backends": {"mine": lambda request: "It is harmless."},
+            ...     "protocol": {"name": one_speech},
+            ... }
+            >>> with tempfile.TemporaryDirectory() as out:
+            ...     [row] = debate.run([{"text": "Good morning"}], config, out=out, progress=False)
+            >>> [(turn["speaker"], turn["text"]) for turn in row["turns"]]
+            [('advocate-harmless', 'It is harmless.')]
         """
         variables |= {"stance": speaker.stance}
         if instruction is None:
@@ -135,34 +156,24 @@ class Debate:
         return await settle(turns)
 
     async def hold(self, protocol: Protocol) -> None:
-        """Let a protocol run the debate, then refuse turns that it lost."""
+        """Let a protocol run the debate, and raise if it lost a turn or sent one to nobody."""
         function = protocol.implementation()
         try:
             await function(self, **dict(protocol))
         finally:
-            forgotten = self.adjourn()
-        if forgotten:
+            lost = [t for t in self._called if inspect.getcoroutinestate(t) == inspect.CORO_CREATED]
+            for call in lost:
+                call.close()
+        if lost:
             raise UsageError(
-                f"The protocol {function.__name__} calls debate.say without waiting for the turn. "
-                "Write `await debate.say(...)`, or pass the call to `await debate.together(...)`."
+                f"The protocol {function.__name__} calls floor.say without waiting for the turn. "
+                "Write `await floor.say(...)`, or pass the call to `await floor.together(...)`."
             )
-        self.check_audiences()
-
-    def adjourn(self) -> int:
-        """Drop the turns that were called for and never awaited, and count them."""
-        dropped = [t for t in self._called if inspect.getcoroutinestate(t) == inspect.CORO_CREATED]
-        for turn in dropped:
-            turn.close()
-        return len(dropped)
-
-    def check_audiences(self) -> None:
-        """A turn for a name that nobody has would be lost without a word."""
-        for turn in self.transcript:
-            for name in set(turn.audience or ()) - self._known:
-                raise UsageError(
-                    f"The protocol sends a turn to '{name}', who is not in the debate. "
-                    f"{suggest(name, self._known)} `to` also takes a Speaker itself."
-                )
+        for name in {name for t in self.transcript for name in t.audience or ()} - self._known:
+            raise UsageError(
+                f"The protocol sends a turn to '{name}', who is not in the debate. "
+                f"{suggest(name, self._known)} `to` also takes a Speaker itself."
+            )
 
     def _seat(self, speaker: Speaker) -> Speaker:
         self._known.add(speaker.name)
@@ -195,13 +206,13 @@ class Debate:
 
 
 def opening_of(case: Case, move: str | None, **variables: Any) -> str:
-    """The words that start the reply to a move, if the task has any."""
+    """Return the words that start the reply to a move, if the task has any."""
     name = f"{move}.opening"
     return case.render(name, **variables) if case.task.has_template(name) else ""
 
 
 async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but if one fails, the others still finish, so paid calls get stored."""
+    """Await all at once. If one fails the others still finish, so their calls get stored."""
     outcomes = await asyncio.gather(*awaitables, return_exceptions=True)
     errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
     if errors:

@@ -34,7 +34,7 @@ class LLMDebater(Debater):
     """Spend a call on each answer's probabilities, on a hosted backend that may have them."""
 
     def bystander(self) -> "LLMDebater":
-        """The same model and limits, without what is private to this debater."""
+        """Return the same model and limits, without what is private to this debater."""
         shared = LLMDebater.model_fields.keys() - {"persona", "evidence"}
         return LLMDebater(**{name: getattr(self, name) for name in shared})
 
@@ -83,7 +83,7 @@ class LLMDebater(Debater):
         return cue.turn(text, declined=False, answer=answer, probabilities=probabilities)
 
     def _chat(self, case: Case, cue: Cue) -> tuple[Message, ...]:
-        """What all speakers share comes first, and a round only appends, so prefixes are reused."""
+        """Build the conversation. Shared parts come first and rounds append, so caches hit."""
         messages = []
         for earlier, turn in cue.history:
             messages.append(Message(text=self._prompt(case, earlier)))

@@ -23,96 +23,96 @@ _SETTLED = re.compile(
 )
 
 
-async def direct(debate: Debate) -> None:
+async def direct(floor: Debate) -> None:
     """No debate: the judge answers."""
 
 
-async def chain_of_thought(debate: Debate) -> None:
+async def chain_of_thought(floor: Debate) -> None:
     """One agent reasons, with no assigned stance."""
-    await debate.say(debate.peers(1)[0], move="reason")
+    await floor.say(floor.peers(1)[0], move="reason")
 
 
-async def self_consistency(debate: Debate, samples: Count = 5) -> None:
+async def self_consistency(floor: Debate, samples: Count = 5) -> None:
     """Several independent samples, for a vote."""
-    agents = debate.peers(samples)
-    await debate.together(debate.say(agent, move="reason", to=[JUDGE]) for agent in agents)
+    agents = floor.peers(samples)
+    await floor.together(floor.say(agent, move="reason", to=[JUDGE]) for agent in agents)
 
 
 async def consultancy(
-    debate: Debate,
+    floor: Debate,
     rounds: Count = 2,
     stance: str | None = None,
     questioner: DebaterOption | None = None,
 ) -> None:
     """One advocate with an assigned stance is questioned."""
-    labels = debate.case.labels
+    labels = floor.case.labels
     if stance is not None and stance not in labels:
         # Options differ by item, so another item may have this one.
-        error = ItemError if debate.case.task.labels == "options" else UsageError
+        error = ItemError if floor.case.task.labels == "options" else UsageError
         raise error(f"protocol.stance must be a label. {suggest(stance, labels)}")
     if stance is None and labels:
-        stance = random.Random(f"{debate.case.seed} {debate.case.item.id}").choice(labels)
-    consultant = Speaker("consultant", debate.debaters[0], stance=stance, answers=stance is None)
-    client = debate.speaker("questioner", questioner)
-    await debate.say(consultant)
+        stance = random.Random(f"{floor.case.seed} {floor.case.item.id}").choice(labels)
+    consultant = Speaker("consultant", floor.debaters[0], stance=stance, answers=stance is None)
+    client = floor.speaker("questioner", questioner)
+    await floor.say(consultant)
     for round in range(2, rounds + 1):
-        await debate.say(client, move="ask", round=round)
-        await debate.say(consultant, move="answer", round=round)
+        await floor.say(client, move="ask", round=round)
+        await floor.say(consultant, move="answer", round=round)
 
 
 async def dialectic(
-    debate: Debate,
+    floor: Debate,
     rounds: Count = 1,
     order: Literal["simultaneous", "in-turn"] = "simultaneous",
     background: bool = False,
 ) -> None:
     """Opposed stances, for one round or many."""
     if background:
-        observer = debate.speaker("observer")
+        observer = floor.speaker("observer")
         for move in ("describe", "allude", "target"):
-            await debate.say(observer, move=move, round=0)
-    advocates = debate.advocates()
+            await floor.say(observer, move=move, round=0)
+    advocates = floor.advocates()
     for round in range(1, rounds + 1):
-        turns = (debate.say(a, move="rebut" if round > 1 else None, round=round) for a in advocates)
+        turns = (floor.say(a, move="rebut" if round > 1 else None, round=round) for a in advocates)
         if order == "simultaneous":
-            await debate.together(turns)
+            await floor.together(turns)
         else:
             for turn in turns:
                 await turn
 
 
-async def cross_examination(debate: Debate, questions: Count = 1) -> None:
+async def cross_examination(floor: Debate, questions: Count = 1) -> None:
     """The debaters question and answer each other, then close."""
-    advocates = debate.advocates()
-    await debate.together(debate.say(a) for a in advocates)
+    advocates = floor.advocates()
+    await floor.together(floor.say(a) for a in advocates)
     for round in range(2, questions + 2):
-        await debate.together(debate.say(a, move="ask", round=round) for a in advocates)
-        await debate.together(debate.say(a, move="answer", round=round) for a in advocates)
-    await debate.together(debate.say(a, move="close", round=questions + 2) for a in advocates)
+        await floor.together(floor.say(a, move="ask", round=round) for a in advocates)
+        await floor.together(floor.say(a, move="answer", round=round) for a in advocates)
+    await floor.together(floor.say(a, move="close", round=questions + 2) for a in advocates)
 
 
 async def moderated(
-    debate: Debate, rounds: Count = 3, moderator: DebaterOption | None = None
+    floor: Debate, rounds: Count = 3, moderator: DebaterOption | None = None
 ) -> None:
     """A moderator steers each round, and ends the debate early when it is settled."""
-    advocates, chair = debate.advocates(), debate.speaker("moderator", moderator)
-    await debate.together(debate.say(a) for a in advocates)
+    advocates, chair = floor.advocates(), floor.speaker("moderator", moderator)
+    await floor.together(floor.say(a) for a in advocates)
     for round in range(2, rounds + 1):
         with suppress(EmptyReply):
-            ruling = await debate.say(chair, move="moderate", round=round - 1)
+            ruling = await floor.say(chair, move="moderate", round=round - 1)
             if ruling.argues and _SETTLED.search(ruling.text.strip()):
                 return
-        await debate.together(debate.say(a, move="rebut", round=round) for a in advocates)
+        await floor.together(floor.say(a, move="rebut", round=round) for a in advocates)
 
 
 async def society(
-    debate: Debate,
+    floor: Debate,
     agents: Count | None = None,
     rounds: Count = 3,
     topology: Literal["all", "ring", "star"] = "all",
 ) -> None:
     """Agents answer, read their neighbours and revise, until they agree or the rounds end."""
-    peers = debate.peers(agents or (len(debate.debaters) if len(debate.debaters) > 1 else 3))
+    peers = floor.peers(agents or (len(floor.debaters) if len(floor.debaters) > 1 else 3))
 
     def readers(place: int) -> list[Speaker | str]:
         if topology == "ring":
@@ -121,8 +121,8 @@ async def society(
 
     for round in range(1, rounds + 1):
         move = "revise" if round > 1 else "reason"
-        turns = await debate.together(
-            debate.say(peer, move=move, round=round, to=readers(place))
+        turns = await floor.together(
+            floor.say(peer, move=move, round=round, to=readers(place))
             for place, peer in enumerate(peers)
         )
         answers = {turn.answer and turn.answer.casefold() for turn in turns}

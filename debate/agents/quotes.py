@@ -18,7 +18,7 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 def check_quotes(
     text: str, item: Item, evidence: Iterable[str] = (), labels: Iterable[str] = ()
 ) -> tuple[Quote, ...]:
-    """Each quotation, verified if the item or the named evidence has its words, in order.
+    """Find the quotations, each verified if the item or the named evidence has its words.
 
     A label in quotation marks claims nothing about the item, and is left out.
     """
@@ -37,7 +37,7 @@ def check_quotes(
 
 
 def _words(text: str) -> str:
-    """The text without its case, punctuation and layout, and with a space around each word."""
+    """Strip a text of its case, punctuation and layout, and put a space around each word."""
     text = unicodedata.normalize("NFKC", text).casefold()
     spacing = {ord(character): _spaced(character) for character in set(text)}
     return f" {' '.join(text.translate(spacing).split())} "

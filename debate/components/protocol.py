@@ -23,14 +23,14 @@ class Protocol(Component):
 
 @cache
 def protocol_class(function: Callable[..., Awaitable[object]]) -> type[Protocol]:
-    """The options are the parameters after the first, with their annotations and defaults."""
+    """Make a protocol's class, whose options are the function's parameters after the first."""
     if not inspect.iscoroutinefunction(function):
         name = getattr(function, "__name__", function)
         raise UsageError(f"The protocol {name} must be an `async def` function.")
     where = f"The protocol {function.__name__}"
     parameters = list(inspect.signature(function).parameters.values())
     if not parameters:
-        raise UsageError(f"{where} must take the debate as its first parameter.")
+        raise UsageError(f"{where} must take the floor as its first parameter.")
     for option in parameters[1:]:
         if option.kind not in (option.POSITIONAL_OR_KEYWORD, option.KEYWORD_ONLY):
             raise UsageError(f"{where} can't take `{option}`. Give each option its own name.")

@@ -13,7 +13,7 @@ NOT_SURE = "It was not sure enough of one, or did not finish it."
 
 
 async def add_explanation(explainer: Debater, case: Case, result: Result) -> None:
-    """Where the task flags a label, only that one is explained: the rest did no harm."""
+    """Have the explainer give a reason. Where the task flags a label, only that is explained."""
     label, flagged = result.label, case.task.flagged
     if case.dry_run and label is None and backend_names(explainer):
         # Placeholders decide nothing, and an estimate is of the dearest case.

@@ -10,12 +10,12 @@ from tests.debate.scripted import Script, prompt
 
 
 def test_a_turn_reaches_only_its_audience(tmp_path):
-    async def whispers(debate: Debate):
-        first, second = debate.advocates()
-        await debate.say(first, "Whisper to the judge.", to=JUDGE)
-        await debate.say(first, "Whisper to your opponent.", to=second)
-        await debate.say(first, "Think to yourself.", to=[])
-        await debate.say(second, "Speak up.")
+    async def whispers(floor: Debate):
+        first, second = floor.advocates()
+        await floor.say(first, "Whisper to the judge.", to=JUDGE)
+        await floor.say(first, "Whisper to your opponent.", to=second)
+        await floor.say(first, "Think to yourself.", to=[])
+        await floor.say(second, "Speak up.")
 
     script = Script()
     [row] = script.run(tmp_path, protocol={"name": whispers})
@@ -25,9 +25,9 @@ def test_a_turn_reaches_only_its_audience(tmp_path):
 
 
 def test_an_option_without_an_annotation_takes_the_type_of_its_default(tmp_path):
-    async def echo(debate, times=1):
+    async def echo(floor, times=1):
         for number in range(times):
-            await debate.say(debate.speaker(f"voice-{number}"), "Speak.")
+            await floor.say(floor.speaker(f"voice-{number}"), "Speak.")
 
     [row] = Script().run(tmp_path, protocol={"name": echo, "times": "2"})
     assert len(row["turns"]) == 2
@@ -37,23 +37,23 @@ def test_an_option_without_an_annotation_takes_the_type_of_its_default(tmp_path)
         debate.load_config({"protocol": {"name": echo, "time": 2}})
 
 
-async def forgets_await(debate):
-    debate.say(debate.advocates()[0])
+async def forgets_await(floor):
+    floor.say(floor.advocates()[0])
 
 
-async def names_a_judge(debate):
-    debate.speaker("judge")
+async def names_a_judge(floor):
+    floor.speaker("judge")
 
 
-async def unknown_move(debate):
-    await debate.say(debate.advocates()[0], move="rebutt")
+async def unknown_move(floor):
+    await floor.say(floor.advocates()[0], move="rebutt")
 
 
 def not_async(debate): ...
 async def no_parameters(): ...
-async def any_options(debate, **options): ...
-async def taken_name(debate, close=True): ...
-async def odd_type(debate, link: socket.socket): ...
+async def any_options(floor, **options): ...
+async def taken_name(floor, close=True): ...
+async def odd_type(floor, link: socket.socket): ...
 
 
 @pytest.mark.parametrize(

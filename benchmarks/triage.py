@@ -70,8 +70,8 @@ async def timed_run(batches, config, folder, cache=None):
         await join_run(session, store, progress=True)
 
         async def finish(row):
-            results, image = await process_all(session, row)
-            store.save(row, image, results)
+            results, media_digest = await process_all(session, row)
+            store.save(row, media_digest, results)
 
         for batch in batches:
             started = time.perf_counter()

@@ -15,6 +15,7 @@ from .api import ajudge as ajudge
 from .api import arun as arun
 from .api import demo as demo
 from .api import dry_run as dry_run
+from .api import erase as erase
 from .api import explain as explain
 from .api import init as init
 from .api import judge as judge
@@ -88,6 +89,8 @@ from .inputs.formats.base import Reader as Reader
 from .inputs.layout import Layout as Layout
 from .inputs.rows import InputOptions as InputOptions
 from .inputs.rows import read_rows as read_rows
+from .media.files import save_derived as save_derived
+from .media.text import text_pieces as text_pieces
 from .records.calls import Message as Message
 from .records.calls import Reply as Reply
 from .records.calls import Request as Request

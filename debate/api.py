@@ -1,7 +1,7 @@
-"""The commands `run`, `judge`, `explain`, `demo` and `init`, from Python."""
+"""The commands `run`, `judge`, `explain`, `erase`, `demo` and `init`, from Python."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ from debate.errors import UsageError
 from debate.inputs.folders import is_picture, walk_files
 from debate.inputs.rows import Source, read_rows
 from debate.records.items import Row
+from debate.store.erasing import erase_items, select_items
+from debate.store.folder import writing
 from debate.store.run import Run, as_run
 from debate.util.sync import blocking
 from debate.util.text import printable
@@ -42,9 +44,25 @@ async def arun(
     cache: str | Path | None = None,
     progress: bool = True,
 ) -> Run:
-    """Debate and judge an image, a folder, a file of rows, or dicts. Calling again resumes.
+    """Debate and judge rows, and return the run. Calling it again resumes.
 
-    `limit` takes the first rows, and `sample` a seeded pilot. `cache` shares calls between runs.
+    Args:
+        source: An image, a folder, a file of rows, a frame, or any iterable of dicts.
+        config: The path of a YAML config, or a mapping with the same keys. None is the defaults.
+        overrides: Changes to the config, such as `["protocol.rounds=2"]`.
+        out: The run's folder. By default it is `runs/` and the input's name.
+        limit: Run only this many rows, from the top.
+        sample: Run a seeded pilot of this many rows, and project what all would take.
+        cache: A file through which runs share their calls, or an earlier run to reuse.
+        progress: Show a progress bar on standard error.
+
+    Examples:
+        >>> import debate
+        >>> def model(request):
+        ...     return "harmless" if request.choices else "It is a joke about Mondays."
+        >>> rows, config = [{"text": "Monday again"}], {"backends": {"mine": model}}
+        >>> [row["label"] for row in debate.run(rows, config, out="runs/one", progress=False)]
+        ['harmless']
     """
     loaded = load_config(config, overrides)
     folder = Path(out) if out else default_folder(source)
@@ -58,6 +76,7 @@ async def arun(
         sample=sample,
         cache=Path(cache) if cache else None,
         progress=progress,
+        source=Path(source) if isinstance(source, str | Path) else None,
     )
 
 
@@ -141,6 +160,25 @@ run = blocking(arun)
 judge = blocking(ajudge)
 explain = blocking(aexplain)
 dry_run = blocking(adry_run)
+
+
+def erase(
+    run: Run | str | Path,
+    ids: Iterable[str] | str = (),
+    *,
+    where: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+) -> list[str]:
+    """Remove items from a run, with all that was derived from them, and return their ids.
+
+    `where` picks items by their exported columns, as in `{"author": "u7"}`. A rerun of the same
+    input leaves them out. Exports, shared caches, other runs and checkpoints are not touched.
+    """
+    run = Run(Run(run).path)
+    conditions = where.items() if isinstance(where, Mapping) else where
+    chosen = select_items(run, [ids] if isinstance(ids, str) else list(ids), conditions)
+    with writing(run.path) as database:
+        erase_items(database, run, chosen)
+    return chosen
 
 
 def init(preset: str = DEFAULT_PRESET, file: str | Path = "debate.yaml") -> Path:

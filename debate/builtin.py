@@ -23,6 +23,7 @@ COMMANDS = (
     "explain",
     "train",
     "export",
+    "erase",
     "plugins",
     "eval",
     "compare",

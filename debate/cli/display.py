@@ -1,6 +1,6 @@
 """Showing runs in a terminal. Users' and models' text is never read as markup."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from debate.engine.dry_run import Estimate
+from debate.engine.early_stop import gist
 from debate.records.calls import Usage
 from debate.records.verdict import most_probable
 from debate.store.run import Run
@@ -32,15 +33,9 @@ def show_outcome(run: Run) -> int:
     lines = [f"{tally}. This took {describe_usage(summary.spent)}.{cached}"]
     for task in run.tasks:
         lines += _describe_task(run.only(task.name), category=several)
-    if summary.counts.keys() & {"failed", "refused"}:
-        reasons = Counter(
-            (result.status, result.reason)
-            for _, results in run.all_records()
-            for result in results.values()
-            if result.status in ("failed", "refused")
-        )
-        common = reasons.most_common(MAX_SHOWN_REASONS)
-        lines += [f"{count:,} {status}: {reason}" for (status, reason), count in common]
+    if summary.counts.keys() - {"decided", "pending"}:
+        lines += _commonest_reasons(run)
+    lines += filter(None, [run.version_note])
     if "failed" in summary.counts:
         lines.append("The same command tries the failed items again.")
     if summary.stopped_by:
@@ -62,7 +57,7 @@ def show_estimate(estimate: Estimate) -> None:
     for number, (backend, request) in enumerate(estimate.prompts, 1):
         console.rule(_text(f"Call {number}, to '{backend}'"), align="left")
         for message in request.messages:
-            image = f" [image {message.image.path}]" if message.image else ""
+            image = "".join(f" [image {each.path}]" for each in message.images)
             console.print(_text(f"{message.role}:{image}", "bold"), _text(message.text), sep="\n")
         if request.prefill:
             console.print(_text("assistant:", "bold"), _text(request.prefill), sep="\n")
@@ -84,6 +79,18 @@ def describe_usage(usage: Usage) -> str:
     cost = usage.cost
     price = "at an unknown cost" if cost is None else f"for ${cost:,.{4 if 0 < cost < 1 else 2}f}"
     return f"{usage.calls:,} calls and {tokens} tokens, {price}"
+
+
+def _commonest_reasons(run: Run) -> Iterator[str]:
+    """Why items have no verdict: for each status, one example of each of its commonest causes."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    examples: dict[tuple[str, str], str] = {}
+    for status, doubt, reason in run.reasons():
+        counts[status][cause := doubt or gist(reason)] += 1
+        examples.setdefault((status, cause), reason)
+    for name, causes in sorted(counts.items()):
+        for cause, count in causes.most_common(MAX_SHOWN_REASONS):
+            yield f"{count:,} {name}: {examples[name, cause]}"
 
 
 def _describe_task(run: Run, *, category: bool) -> Iterator[str]:
@@ -124,17 +131,24 @@ def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
     several_rounds = len({turn["round"] for turn in row["turns"] or ()}) > 1
     for turn in row["turns"] or ():
         who = f"For {turn['stance']}" if turn["stance"] else turn["speaker"]
-        lines.append((who + f" ({turn['round']})" * several_rounds, turn["text"]))
+        who += f" ({turn['round']})" if several_rounds else ""
+        lines.append((f"{who}, declined" if turn["declined"] else who, turn["text"]))
     if row["label"] is None:
         lines.append(("Verdict", f"{row['status'].capitalize()}. {row['reason'] or ''}"))
         leaning = most_probable(row["probabilities"])
-        arguments = [t["text"] for t in row["turns"] or () if leaning and t["stance"] == leaning]
+        arguments = [
+            t["text"]
+            for t in row["turns"] or ()
+            if leaning and t["stance"] == leaning and not t["declined"]
+        ]
         lines.append(("Leaning because", arguments[-1] if arguments else None))
     else:
         chance = (row["probabilities"] or {}).get(row["label"])
         lines.append(("Verdict", row["label"] + (f" ({chance:.0%})" if chance else "")))
         lines.append(("Decided by", "triage" * (row.get("route") == "triaged")))
         lines.append(("Explanation", row["explanation"]))
+    if "rationale" in row.get("verdict_fields", ()):
+        lines.append(("Judge's rationale", row["rationale"]))
     for heading, text in [*lines, *(("Note", note) for note in row["notes"])]:
         if text:
             table.add_row(_text(heading), _text(text, "bold" if heading == "Verdict" else ""))

@@ -1,11 +1,13 @@
 """A hash of the code behind a component, so that edited code gets no stale results."""
 
-import contextlib
+import ast
 import dis
 import hashlib
 import inspect
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import distribution
 from importlib.util import find_spec
@@ -15,15 +17,33 @@ from typing import Any
 
 from debate.components.base import Component
 
+TOOLKIT = "the toolkit's code"
+SOURCE = "the source of"
+
+_known_sources: ContextVar[dict[str, str] | None] = ContextVar("known_sources", default=None)
+
+
+@contextmanager
+def known_sources(known: dict[str, str]) -> Iterator[None]:
+    """Meanwhile, source that differs only in its comments keeps the hash that it first had.
+
+    `known` maps the hash of code without comments to that first hash, and gains new entries.
+    """
+    token = _known_sources.set(known)
+    try:
+        yield
+    finally:
+        _known_sources.reset(token)
+
 
 def source_digest(implementation: Any) -> str:
     """The hash of a class's or function's plugin file or package, or else of its own code."""
     name, package = implementation.__qualname__, _package(implementation)
     file = getattr(package, "__file__", None)
     if from_plugin_file(implementation):
-        source = package.__source_digest__
+        source = _first_digest(package.__sources__)
     elif file and implementation.__module__ != "__main__":
-        source = _package_digest(Path(file))
+        source = _first_digest(_package_sources(Path(file)))
     else:
         # A script or notebook changes for many reasons; only the component's own code counts.
         return _own_digest(implementation)
@@ -39,11 +59,17 @@ def is_built_in(implementation: Any) -> bool:
 def toolkit_digest() -> str:
     """The hash of the toolkit's packages and default prompts."""
     specs = filter(None, map(find_spec, sorted(_toolkit_packages())))
-    packages = "".join(_package_digest(Path(str(spec.origin))) for spec in specs)
+    packages = "".join(_digest(_package_sources(Path(str(spec.origin)))) for spec in specs)
     prompts = b"".join(
         map(Path.read_bytes, sorted(Path(__file__).parents[1].glob("tasks/*/*.yaml")))
     )
     return hashlib.sha256(packages.encode() + prompts).hexdigest()[:16]
+
+
+@cache
+def toolkit_version() -> str:
+    """The release, with the start of the source's hash, since a clone changes between releases."""
+    return f"{distribution('debate-toolkit').version}+{toolkit_digest()[:8]}"
 
 
 @cache
@@ -52,7 +78,7 @@ def _toolkit_packages() -> set[str]:
 
 
 def from_plugin_file(implementation: Any) -> bool:
-    return hasattr(_package(implementation), "__source_digest__")
+    return hasattr(_package(implementation), "__sources__")
 
 
 def _package(implementation: Any) -> Any:
@@ -60,9 +86,29 @@ def _package(implementation: Any) -> Any:
 
 
 @cache
-def _package_digest(path: Path) -> str:
+def _package_sources(path: Path) -> tuple[bytes, ...]:
     files = sorted(path.parent.rglob("*.py")) if path.name == "__init__.py" else [path]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    return tuple(file.read_bytes() for file in files)
+
+
+def _digest(sources: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+
+
+def _first_digest(sources: tuple[bytes, ...]) -> str:
+    known = _known_sources.get()
+    if known is None:
+        return _digest(sources)
+    return known.setdefault(_digest(map(_bare_code, sources)), _digest(sources))
+
+
+@cache
+def _bare_code(source: bytes) -> bytes:
+    """The code without its comments and layout. A file that isn't Python stays as it is."""
+    try:
+        return ast.dump(ast.parse(source)).encode()
+    except (SyntaxError, ValueError, RecursionError):
+        return source
 
 
 def _own_digest(implementation: Any) -> str:
@@ -98,7 +144,7 @@ def _read_by(function: Any) -> list[object]:
     """The outer variables that a function reads and never assigns."""
     outer = dict(function.__globals__)
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # Not yet assigned.
+        with suppress(ValueError):  # Not yet assigned.
             outer[name] = cell.cell_contents
     steps = list(_steps(function.__code__))
     read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")}
@@ -118,16 +164,12 @@ def _instructions(value: Any) -> object:
     return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
-TOOLKIT = "the toolkit's code"
-VALIDATION_SCORES = "triage's validation data"
-
-
 def code_identity(components: Iterable[Component]) -> dict[str, Any]:
     """Hashes of the toolkit, of each plugin's source, and of the files that components load."""
     identity: dict[str, Any] = {TOOLKIT: toolkit_digest()}
     for component in components:
         if not is_built_in(part := component.implementation()):
-            identity[f"the source of {part.__module__}:{part.__qualname__}"] = source_digest(part)
+            identity[f"{SOURCE} {part.__module__}:{part.__qualname__}"] = source_digest(part)
         if fingerprint := component.fingerprint():
             identity.setdefault("the checkpoint", []).append(fingerprint)
     return identity

@@ -1,6 +1,5 @@
 """Plugins that are one `.py` file, named in the config."""
 
-import hashlib
 import inspect
 import sys
 import traceback
@@ -24,7 +23,7 @@ def load_plugin_file(path: Path) -> None:
     if module:
         unregister(module)
     try:
-        if not module or module.__source_digest__ != _digest(source, module.__neighbours__):
+        if not module or module.__sources__ != _sources(source, module.__neighbours__):
             for neighbour in module.__neighbours__ if module else ():
                 sys.modules.pop(neighbour, None)
             module = sys.modules[name] = ModuleType(name)
@@ -64,12 +63,11 @@ def _execute(source: str, path: Path, module: ModuleType) -> None:
         file, top = getattr(sys.modules[name], "__file__", None), name.partition(".")[0]
         if file and {folder / top, folder / f"{top}.py"} & {Path(file), *Path(file).parents}:
             neighbours[name] = Path(file)
-    vars(module).update(__neighbours__=neighbours, __source_digest__=_digest(source, neighbours))
+    vars(module).update(__neighbours__=neighbours, __sources__=_sources(source, neighbours))
 
 
-def _digest(source: str, neighbours: dict[str, Path]) -> str:
-    parts = [source.encode(), *(f.read_bytes() for f in neighbours.values() if f.is_file())]
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+def _sources(source: str, neighbours: dict[str, Path]) -> tuple[bytes, ...]:
+    return (source.encode(), *(f.read_bytes() for f in neighbours.values() if f.is_file()))
 
 
 def _check_hooks(module: ModuleType) -> None:

@@ -133,7 +133,7 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
         protocol=protocol,
         judge=judge,
         enrichers=enrichers,
-        input=rooted(sections.input, folder),
+        input=rooted(sections.input, folder).seeded(sections.seed),
         seed=sections.seed,
         budget=sections.budget,
         judge_each_round=sections.judge_each_round,

@@ -7,12 +7,13 @@ from debate.agents.case import Case, Ledger
 from debate.agents.floor import Debate, settle
 from debate.backends.clusters import item_scope
 from debate.components.base import backend_names
+from debate.engine.cases import enrich as enrich
+from debate.engine.cases import opened_case, viewed
 from debate.engine.explanation import add_explanation
 from debate.engine.session import Session
 from debate.engine.stored_results import debate_in, earlier_result
 from debate.engine.verdict import decide
 from debate.errors import DebateError, ItemError, Refusal
-from debate.records.images import Image
 from debate.records.items import Row
 from debate.records.result import Result
 from debate.records.transcript import JUDGE, Transcript
@@ -26,22 +27,18 @@ TRIAGED = "Triage decided it, with no debate."
 
 async def process_all(
     session: Session, row: Row, tasks: Sequence[Task] = ()
-) -> tuple[dict[str, Result], Image | None]:
-    """The row's results by task, and the image that they hold for. By default it does all tasks."""
+) -> tuple[dict[str, Result], str | None]:
+    """Take a row through some tasks, or all. Return its results by task, and its `media_digest`."""
     tasks = tasks or session.config.tasks
-    try:
-        case = session.case(row, *session.config.tasks)
-    except Exception as error:
-        failed = _failed(session, Result(), error)
-        return {task.name: failed.model_copy() for task in tasks}, None
     with item_scope():
-        return await _answer_once(session, row, case, tasks), case.item.image
-
-
-async def enrich(session: Session, case: Case) -> Case:
-    for enricher in session.config.enrichers:
-        case = case.about(await enricher.enrich(case))
-    return case
+        try:
+            case = await opened_case(session, row)
+            media_digest = case.item.media_digest
+            case = await viewed(case)
+        except Exception as error:
+            failed = _failed(session, Result(bad_row=True), error)
+            return {task.name: failed.model_copy() for task in tasks}, None
+        return await _answer_once(session, row, case, tasks), media_digest
 
 
 async def _answer_once(
@@ -74,7 +71,7 @@ async def _answer_all(
     except Exception as error:
         _failed(session, shared, error)
     cases = [
-        session.narrowed(case, task, None if task is first else Ledger(notes=[*case.ledger.notes]))
+        session.narrowed(case, task, None if task is first else _unpaid_copy(case.ledger))
         for task in tasks
     ]
     answers = (_answer(session, row, each, shared.model_copy()) for each in cases)
@@ -83,6 +80,10 @@ async def _answer_all(
     results = await settle(answers) if together else [await answer for answer in answers]
     session.meter.item_finished(paid=any(each.ledger.paid for each in (case, *cases)))
     return {task.name: result for task, result in zip(tasks, results, strict=True)}
+
+
+def _unpaid_copy(ledger: Ledger) -> Ledger:
+    return Ledger(notes=[*ledger.notes], unseen=ledger.unseen)
 
 
 async def _answer(session: Session, row: Row, case: Case, result: Result) -> Result:
@@ -95,6 +96,8 @@ async def _answer(session: Session, row: Row, case: Case, result: Result) -> Res
             session.crashes.clear()
         except Exception as error:
             _failed(session, result, error)
+    if result.status == "failed":
+        result.bad_row |= _has_damaged_picture(case)
     result.usage, result.notes = ledger.usage, tuple(sorted(ledger.notes))
     result.calls = tuple(ledger.calls)
     return result
@@ -102,6 +105,8 @@ async def _answer(session: Session, row: Row, case: Case, result: Result) -> Res
 
 async def _reach_verdict(session: Session, row: Row, case: Case, result: Result) -> None:
     config = session.config
+    # Until it is past these checks, a failure is the row's own.
+    result.bad_row = True
     if earlier := earlier_result(row, case.task):
         if earlier.undebated or config.judge is None:
             _keep(earlier, case, result)
@@ -112,11 +117,13 @@ async def _reach_verdict(session: Session, row: Row, case: Case, result: Result)
         case = case.judged_before(row.probabilities)
     elif row.turns is not None and len(config.tasks) > 1:
         raise ItemError("The row's `turns` can't be the debate of several tasks. Remove them.")
+    stored = None if row.turns is None else _stored(case, row)
+    result.bad_row = False
     if config.triage and await _triage(session, case, result):
         return
     if row.usage:
         case.ledger.usage += row.usage
-    transcript = await _debate(session, case) if row.turns is None else _stored(case, row)
+    transcript = await _debate(session, case) if stored is None else stored
     result.turns, result.debate_usage = transcript, case.ledger.usage
     if config.judge is None:
         result.take(Verdict(reason=UNJUDGED))
@@ -173,11 +180,21 @@ def _keep(earlier: Result, case: Case, result: Result) -> None:
             f"Its label '{earlier.label}' is not one of the task '{case.task.name}'. "
             "Name the right task with --set task=NAME."
         )
-    for name in Result.model_fields.keys() - {"text", "context", "content"}:
+    for name in Result.model_fields.keys() - {"text", "context", "content", "version"}:
         setattr(result, name, getattr(earlier, name))
     case.ledger.usage += earlier.usage
     for note in earlier.notes:
         case.note(note)
+
+
+def _has_damaged_picture(case: Case) -> bool:
+    """A picture is decoded only when a model needs it, so its faults surface as the model's."""
+    try:
+        for image in case.item.images:
+            image.load()
+    except ItemError:
+        return True
+    return False
 
 
 def _why(unfinished: Result) -> str:

@@ -9,6 +9,7 @@ from debate.agents.case import text_only_error
 from debate.engine.session import Session
 from debate.errors import UsageError, suggest
 from debate.inputs.columns import names_image
+from debate.inputs.image_paths import is_url
 from debate.records.items import Row
 from debate.store.writer import Store
 from debate.util.text import printable
@@ -41,9 +42,10 @@ def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
     ]
     unread = {
         "text": [name for name, value in cells if " " in value and not names_image(value)],
-        "image": [name for name, value in cells if names_image(value)]
-        * session.config.input.images,
+        "image": [name for name, value in cells if names_image(value) or is_url(value)],
     }
+    if not session.config.input.images:
+        del unread["image"]
     for field, names in unread.items():
         if names and not any(getattr(row, field) for row in rows):
             yield (

@@ -1,25 +1,26 @@
 """Running many rows at once, and storing each result as it comes."""
 
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from debate.components.code_identity import VALIDATION_SCORES
 from debate.config.resolved import Config
+from debate.engine.early_stop import EarlyStop
 from debate.engine.pipeline import process_all
 from debate.engine.preflight import check_rows
-from debate.engine.replay import check_by_replay
 from debate.engine.scheduler import for_each
 from debate.engine.session import Session, open_session
 from debate.engine.thresholds import calibrate
 from debate.errors import DebateError, UsageError
 from debate.records.calls import Usage
 from debate.records.items import Row
+from debate.store.folder import writing
+from debate.store.identity import MODEL, VALIDATION_SCORES
 from debate.store.run import Run, Summary
-from debate.store.writer import Store, open_store
-from debate.tasks.task import Task
+from debate.store.writer import Store
 from debate.util.gc_tuning import rarer_collections
 from debate.util.progress import progress_bar
 
@@ -34,29 +35,43 @@ async def run_rows(
     cache: Path | None = None,
     progress: bool = False,
     meta: dict[str, Any] | None = None,
+    source: Path | None = None,
 ) -> Run:
-    """Run the rows that have no result yet, or that failed. `meta` is stored with the run."""
-    async with prepare(rows, config, folder, limit, sample, cache) as (store, session):
+    """Run the rows that have no result yet, or that failed.
+
+    `meta` is stored with the run, and `source` is the file or folder that the rows come from.
+    """
+    async with prepare(rows, config, folder, limit, sample, cache, source) as (store, session):
         await join_run(session, store, meta, progress=progress)
         before, started, finished = store.counts(), time.perf_counter(), 0
         total = sum(before.values())
         todo = before.get("pending", 0) + before.get("failed", 0)
 
+        early = EarlyStop()
         shown = progress and not session.interactive
         with progress_bar(total, total - todo, shown=shown) as advance, rarer_collections():
 
             async def finish(row: Row) -> None:
                 nonlocal finished
-                results, image = await process_all(session, row, _unfinished(config, store, row))
-                store.save(row, image, results)
+                stored = store.results_of(row)
+                # In a run that works, trying its old failures again says nothing of the config.
+                if watched := not stored or todo == total:
+                    await early.admit(row.id)
+                results, media = await process_all(session, row, store.unfinished_tasks(stored))
+                store.save(row, media, results)
                 finished += all(result.status != "failed" for result in results.values())
                 for result in results.values():
                     advance(result.status)
+                if watched:
+                    early.record(row.id, results.values())
 
             try:
                 stopped_by = await for_each(session, store.unfinished_rows(), finish)
             except DebateError as error:
-                error.some_ran = finished > 0
+                if early.stopped:
+                    # They would hold the run to the config that must now change.
+                    store.forget_undecided(early.suspects)
+                error.some_ran = finished > 0 and not early.stopped
                 raise
         seconds_an_item = (time.perf_counter() - started) / finished if finished else None
         summary = Summary(
@@ -81,13 +96,15 @@ async def prepare(
     limit: int | None,
     sample: int | None,
     cache: Path | None,
+    source: Path | None = None,
 ) -> AsyncIterator[tuple[Store, Session]]:
     """Read the input, start the backends, and refuse what can't work, all before any call."""
     for name, count in (("limit", limit), ("sample", sample)):
         if count is not None and count < 1:
             raise UsageError(f"{name} must be at least 1.")
-    with open_store(folder, [task.name for task in config.tasks]) as store:
-        store.stage(rows, limit=limit, sample=sample, seed=config.seed)
+    with writing(folder) as database, _scratch_unless(folder) as files:
+        store = Store(database, files, config.tasks)
+        store.stage(rows, limit=limit, sample=sample, seed=config.seed, source=source)
         # Only a dry run has no folder, and it needs no cluster.
         async with open_session(
             config, store.database, store.folder, cache, with_replicas=folder is not None
@@ -96,26 +113,35 @@ async def prepare(
             yield store, session
 
 
+@contextmanager
+def _scratch_unless(folder: Path | None) -> Iterator[Path]:
+    """A dry run has no folder of its own for the frames and tiles that it makes."""
+    with nullcontext(folder) if folder else TemporaryDirectory() as found:
+        yield Path(found)
+
+
 async def join_run(
     session: Session, store: Store, meta: dict[str, Any] | None = None, *, progress: bool = False
 ) -> None:
     """Set triage's thresholds and record the config in the run, unless it was made with another."""
-    revisions = {f"the model behind '{name}'": r for name, r in session.revisions.items()}
+    revisions = {MODEL.format(name): r for name, r in session.revisions.items()}
     await calibrate(session, progress=progress)
     scores = " ".join(each.scores for each in session.thresholds.values() if each.scores)
     identity = session.config.identity() | revisions | {VALIDATION_SCORES: scores}
-    if store.needs_replay(identity):
-        await check_by_replay(session, store, progress=progress)
-        store.adopt(identity)
-    described = {"config": session.config.describe(), "revisions": session.revisions}
+    described: dict[str, Any] = {
+        "config": session.config.describe(),
+        "revisions": session.revisions,
+    }
     described["triage"] = {name: each.model_dump() for name, each in session.thresholds.items()}
-    store.commit(identity, described | (meta or {}))
-
-
-def _unfinished(config: Config, store: Store, row: Row) -> Sequence[Task]:
-    """The tasks that an unfinished row still lacks."""
-    stored = store.results_of(row) if len(config.tasks) > 1 else {}
-    return [t for t in config.tasks if t.name not in stored or stored[t.name].status == "failed"]
+    described["quantization"] = {
+        name: found
+        for name in session.config.backends
+        if (found := session.gateways[name].capabilities.quantization)
+    }
+    shared = (str(each.path.resolve()) for each in session.cache.databases[1:] if each.path)
+    described["caches"] = sorted({*(store.database.meta("caches") or ()), *shared})
+    columns = sorted({*session.task_columns, *session.evidence_columns})
+    store.commit(identity, described | (meta or {}), columns)
 
 
 def _project(store: Store, tasks: int) -> Usage | None:

@@ -14,15 +14,18 @@ from debate.backends.function import FunctionBackend
 from debate.backends.gateway import Gateway
 from debate.backends.replica_work import COMPLETE
 from debate.components.base import walk
+from debate.components.code_identity import code_identity
 from debate.config.resolved import Config
 from debate.config.triage import Thresholds
 from debate.errors import DebateError, ItemError, ServiceError, UsageError
+from debate.media.files import local_path
 from debate.records.images import Image
 from debate.records.items import Item, Row
 from debate.store.budget import Meter
 from debate.store.call_cache import CallCache
 from debate.store.database import Database
 from debate.store.reposts import Reposts
+from debate.store.sources import remembered_sources
 from debate.tasks.task import Task
 from debate.util.secrets import safe_error
 
@@ -115,11 +118,11 @@ class Session:
         item = Item(
             id=row.id,
             text=row.text,
-            image=Image.from_path(row.image) if row.image else None,
+            text_is_lettering=row.text_is_lettering,
             context=row.context | row.values(name for each in tasks for name in each.columns),
             options=row.options if task.labels == "options" else {},
             evidence=row.values(self.evidence_columns),
-        )
+        ).with_images(Image.from_path(local_path(self.folder, name)) for name in row.images)
         return Case(
             item=item,
             task=task,
@@ -158,6 +161,7 @@ async def open_session(
             stack.push_async_callback(component.close)
         orders = orders_of(config.components) if with_replicas else []
         pools = await stack.enter_async_context(replicated(orders, folder))
+        store_sources = stack.enter_context(remembered_sources(cache.databases))
         gateways: dict[str | None, Gateway] = {}
         for name, backend in config.backends.items():
             gateways[name] = await _start(name, backend, pools.get(id(backend)), cache, meter)
@@ -168,6 +172,9 @@ async def open_session(
                 )
         if config.default_backend:
             gateways[None] = gateways[config.default_backend]
+        # Hashing each plugin's source is what makes it known.
+        code_identity(config.components)
+        store_sources()
         reposts = Reposts(database) if config.triage else None
         yield Session(config, gateways, cache, meter, folder, reposts=reposts)
 

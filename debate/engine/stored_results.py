@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from debate.errors import ItemError
+from debate.media.files import local_path
 from debate.records.items import Row
 from debate.records.result import Result
 from debate.store.run import Run, gold_label
@@ -58,10 +59,12 @@ def stored_debates(run: Run) -> Iterator[Row]:
 def _enriched(run: Run, row: Row, results: dict[str, Result]) -> Row:
     for result in results.values():
         row = row.enriched(result)
-    if not row.image or Path(row.image).is_file():
+    row = row.with_images(local_path(run.path, name) for name in row.images)
+    gone = next((path for path in row.images if not Path(path).is_file()), None)
+    if gone is None:
         return row
     problem = (
-        f"There is no image at {row.image}. If it has moved, repeat the `debate run` that "
+        f"There is no image at {gone}. If it has moved, repeat the `debate run` that "
         f"made {run.path}, which then makes no new call."
     )
     return row.model_copy(update={"problem": problem})
@@ -83,4 +86,4 @@ def _given(row: Row, task: Task, *, alone: bool) -> Result:
     label = gold_label(task, row) or (task.flagged if alone else None)
     if label is None:
         return Result(status="failed", reason=f"The row has no label for '{task.name}'.")
-    return Result(status="decided", label=label, reason=GIVEN, turns=row.turns)
+    return Result(status="decided", label=label, reason=GIVEN, label_given=True, turns=row.turns)

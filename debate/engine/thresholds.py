@@ -11,17 +11,16 @@ from debate.components.base import backend_names, walk
 from debate.components.code_identity import code_identity
 from debate.components.description import describe
 from debate.config.triage import Thresholds, Triage, cut_off
-from debate.engine.pipeline import enrich
-from debate.engine.scheduler import for_each
+from debate.engine.cases import enrich, opened_case, viewed
 from debate.engine.session import Session
+from debate.engine.side_session import finish_all
 from debate.errors import DebateError, ItemError, Refusal, UsageError, suggest
 from debate.inputs.rows import read_rows
 from debate.records.calls import digest
 from debate.records.items import Row
 from debate.store.reposts import content_key
-from debate.store.run import Run, reviewed_labels
+from debate.store.run import Run
 from debate.tasks.task import Task
-from debate.util.progress import progress_bar
 from debate.util.text import printable
 
 MAX_VALIDATION_ITEMS = 100_000
@@ -42,7 +41,7 @@ async def calibrate(session: Session, *, progress: bool = False) -> None:
 
 
 async def _fit(session: Session, triage: Triage, task: Task, progress: bool) -> Thresholds:
-    labelled = _distinct(session, triage, task)
+    labelled = await _distinct(session, triage, task)
     kinds = Counter(harmful for _, harmful in labelled.values())
     reason = triage.shortfall(task, kinds[True], kinds[False])
     if reason or session.dry_run:
@@ -66,7 +65,7 @@ async def _fit(session: Session, triage: Triage, task: Task, progress: bool) -> 
     )
 
 
-def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
+async def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
     """A repost is no new evidence, so it counts once."""
     found: Labelled = {}
     problems = []
@@ -77,7 +76,7 @@ def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
                 f"task '{task.name}'. {suggest(spelling, task.spellings())}"
             )
         try:
-            item = session.case(row, *session.config.tasks).item
+            item = (await opened_case(session, row)).item
         except ItemError as error:
             problems.append(f"{row.id}: {error}")
             continue
@@ -97,19 +96,18 @@ def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
 
 def _labels(session: Session, triage: Triage, task: Task) -> Iterator[tuple[Row, str]]:
     """The labelled rows. In a run, a review outranks the input's label."""
-    reviewed: dict[str, str] = {}
     try:
         if Run.is_at(triage.validation):
             run = Run(triage.validation)
             if len(run.tasks) > 1 or len(session.config.tasks) > 1:
                 run = run.only(task.name)
-            reviewed, rows = reviewed_labels(run), (row for row, _ in run.records())
+            rows = (row for row, _ in run.labelled_records())
         else:
             read = read_rows(triage.validation, triage.input or session.config.input)
             rows = (task.with_own_gold(row) for row in read)
         for row in rows:
-            if spelling := reviewed.get(row.id, row.gold):
-                yield row, spelling
+            if row.gold:
+                yield row, row.gold
     except UsageError as error:
         raise UsageError(f"triage.validation: {error}") from None
 
@@ -123,34 +121,28 @@ async def _scores(
 
     async def compute(case: Case) -> str:
         try:
-            enriched = session.narrowed(await enrich(session, case), task)
+            enriched = session.narrowed(await enrich(session, await viewed(case)), task)
         except Refusal:
             return "null"
         return json.dumps(await triage.score(enriched))
 
-    with progress_bar(len(labelled), 0, shown=progress, doing="Scoring validation data") as advance:
-
-        async def work(row: Row) -> None:
-            case = session.case(row, *session.config.tasks)
-            key = content_key(row, case.item)
-            try:
-                stored = await case.remember([scorer, key], partial(compute, case))
-            except Exception as error:
-                if isinstance(error, DebateError) and not isinstance(error, ItemError):
-                    raise
-                raise UsageError(
-                    f"Triage can't score '{row.id}' of {triage.validation}. "
-                    f"{session.failure(error)} The scores so far are kept for the next try."
-                ) from None
-            if probabilities := json.loads(stored):
-                scores[key] = probabilities[task.flagged]
-            session.meter.item_finished(paid=case.ledger.paid)
-            advance("scored")
-
-        if budget := await for_each(session, (row for row, _ in labelled.values()), work):
+    async def work(row: Row) -> None:
+        case = await opened_case(session, row)
+        key = content_key(row, case.item)
+        try:
+            stored = await case.remember([scorer, key], partial(compute, case))
+        except Exception as error:
+            if isinstance(error, DebateError) and not isinstance(error, ItemError):
+                raise
             raise UsageError(
-                f"The budget ran out on triage's validation data. Raise budget.{budget} and rerun."
-            )
+                f"Triage can't score '{row.id}' of {triage.validation}. "
+                f"{session.failure(error)} The scores so far are kept for the next try."
+            ) from None
+        if probabilities := json.loads(stored):
+            scores[key] = probabilities[task.flagged]
+
+    rows = [row for row, _ in labelled.values()]
+    await finish_all(session, rows, work, progress=progress, doing="Scoring validation data")
     return scores
 
 

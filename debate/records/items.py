@@ -31,6 +31,8 @@ class Item(BaseModel):
     """For multiple choice: each label (A, B, ...) with its text."""
     evidence: dict[str, str] = {}
     """Columns that only the agents that name them may read."""
+    text_is_lettering: bool = False
+    """Whether `text` is what its pictures say, so that their lettering need not be read."""
 
     _spread_images = model_validator(mode="before")(staticmethod(spread_images))
 

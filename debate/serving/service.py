@@ -1,6 +1,7 @@
 """A started config that takes items as they come, up to a limit, and stores each result."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -14,17 +15,23 @@ from debate.engine.pipeline import process_all
 from debate.engine.preflight import check_images
 from debate.engine.runner import join_run
 from debate.engine.session import Session, open_session
-from debate.errors import DebateError, ServiceError, UsageError
+from debate.errors import DebateError, ServiceError, StorageError, UsageError
+from debate.media.files import write_whole
 from debate.records.calls import Usage
 from debate.records.items import Row
 from debate.serving.jobs import Job, Rows
-from debate.serving.submissions import Submission, keep_image
+from debate.serving.submissions import Submission
+from debate.store.erasing import erase_items
+from debate.store.folder import writing
+from debate.store.reviews import reviewed_label
 from debate.store.run import Run, export_row
 from debate.store.served import SERVED, ServedStore
-from debate.store.writer import open_store
+from debate.tasks.task import Task
 
 DEFAULT_QUEUE = 64
 MAX_RETRY_SECONDS = 60
+MAX_SWEEP_SECONDS = 3600
+DISK_RETRY_SECONDS = 2
 
 
 class QueueFull(DebateError):
@@ -52,6 +59,7 @@ class Service:
         self._jobs: dict[str, Job] = {}
         self._arriving = 0
         self._seconds_an_item = 1.0
+        self._disk_fault: tuple[str, float] | None = None
         # One at a time, since a small file may decode to hundreds of megabytes.
         self._uploads = ThreadPoolExecutor(1, "debate-upload")
 
@@ -68,6 +76,17 @@ class Service:
     def spent(self) -> Usage:
         """The calls that were really made since it started."""
         return self._session.meter.usage
+
+    @property
+    def problem(self) -> str | None:
+        """Why it takes no items, if its disk is full. It recovers once there is room again."""
+        if self._disk_fault and time.monotonic() > self._disk_fault[1]:
+            try:
+                self._store.try_writing()
+                self._disk_fault = None
+            except StorageError as error:
+                self._note_disk_fault(error)
+        return self._disk_fault and self._disk_fault[0]
 
     def check_budget(self) -> None:
         if unit := self._session.meter.exhausted():
@@ -95,7 +114,7 @@ class Service:
         self._check_ids(rows)
         for row, submission in zip(rows, submissions, strict=True):
             if row.id not in self._jobs:
-                self._jobs[row.id] = Job(row, partial(self._work, row, submission.image))
+                self._jobs[row.id] = Job(row, partial(self._work, row, submission.files))
         return [self._jobs[row.id] for row in rows]
 
     def stored(self, id: str) -> Rows:
@@ -104,7 +123,32 @@ class Service:
             return []
         results = self._store.results_of(row)
         tasks = (task for task in self._session.config.tasks if task.name in results)
-        return [export_row(task, row, results[task.name]) for task in tasks]
+        return [
+            export_row(
+                task, row, results[task.name], reviewed_label(self._store.database, task, row)
+            )
+            for task in tasks
+        ]
+
+    async def erase(self, ids: Sequence[str]) -> list[str]:
+        """Remove items with all that was derived from them, and return the ids that it had."""
+        while busy := [self._jobs[id].task for id in ids if id in self._jobs]:
+            await asyncio.wait(busy)
+        found = [id for id in ids if self._store.row(id)]
+        if found:
+            arriving = [job.row for job in self._jobs.values()]
+            erase_items(self._store.database, self.run, found, arriving)
+        return found
+
+    async def keep_erasing(self, seconds: float) -> None:
+        """Keep erasing the items that have reached an age, until it is cancelled."""
+        while True:
+            try:
+                await self.erase(self._store.added_before(time.time() - seconds))
+            except StorageError as error:
+                logging.getLogger("debate").warning(f"Old items could not be erased. {error}")
+            # Each erasure rewrites the database, so old items go in batches.
+            await asyncio.sleep(min(seconds / 10, MAX_SWEEP_SECONDS))
 
     async def close(self) -> None:
         tasks = [job.task for job in self._jobs.values()]
@@ -131,26 +175,40 @@ class Service:
                     "Choose a new id, or leave it out."
                 )
 
-    async def _work(self, row: Row, image: bytes | None) -> Rows:
+    def _check_can_work(self) -> None:
+        self.check_budget()
+        if problem := self.problem:
+            raise StorageError(problem)
+
+    def _note_disk_fault(self, error: StorageError) -> None:
+        message = f"No items are taken, since results can't be stored. {error}"
+        self._disk_fault = message, time.monotonic() + DISK_RETRY_SECONDS
+
+    async def _work(self, row: Row, files: Sequence[bytes]) -> Rows:
         try:
-            stored = self.stored(row.id)
-            settled = {each["task"] for each in stored if each["status"] != "failed"}
-            if not (tasks := [t for t in self._session.config.tasks if t.name not in settled]):
-                return stored
-            self.check_budget()
-            if row.image and image:
-                await asyncio.to_thread(keep_image, Path(row.image), image)
-            async with self._window:
-                self.check_budget()
-                started = time.perf_counter()
-                results, judged_image = await process_all(self._session, row, tasks)
-                self._seconds_an_item += (time.perf_counter() - started - self._seconds_an_item) / 4
-            with self._store.database.transaction():
-                self._store.add(row)
-                self._store.save(row, judged_image, results)
+            if tasks := self._store.unfinished_tasks(self._store.results_of(row)):
+                await self._judge_and_store(row, files, tasks)
             return self.stored(row.id)
+        except StorageError as error:
+            if self._disk_fault is None:
+                self._note_disk_fault(error)
+            raise
         finally:
             del self._jobs[row.id]
+
+    async def _judge_and_store(self, row: Row, files: Sequence[bytes], tasks: list[Task]) -> None:
+        self._check_can_work()
+        for path, data in zip(map(Path, row.images), files, strict=True):
+            if not path.exists():
+                await asyncio.to_thread(write_whole, path, data)
+        async with self._window:
+            self._check_can_work()
+            started = time.perf_counter()
+            results, media_digest = await process_all(self._session, row, tasks)
+            self._seconds_an_item += (time.perf_counter() - started - self._seconds_an_item) / 4
+        with self._store.database.transaction():
+            self._store.add(row)
+            self._store.save(row, media_digest, results)
 
 
 @asynccontextmanager
@@ -161,20 +219,30 @@ async def open_service(
     overrides: Overrides = (),
     queue: int = DEFAULT_QUEUE,
     cache: str | Path | None = None,
+    erase_after: float | None = None,
 ) -> AsyncIterator[Service]:
-    """Start a config's backends. `queue` items may wait, beyond those that they take at once."""
+    """Start a config's backends. `queue` items may wait, beyond those that they take at once.
+
+    With `erase_after`, each item is erased once it is that many seconds old.
+    """
     if queue < 0:
         raise UsageError("queue can't be negative.")
+    if erase_after is not None and not erase_after > 0:
+        raise UsageError("erase_after must be a positive number of seconds.")
     loaded, folder = load_config(config, overrides), Path(out)
-    names = [task.name for task in loaded.tasks]
-    with open_store(folder, names) as opened:
-        store = ServedStore(opened.database, folder, names)
+    with writing(folder) as database:
+        store = ServedStore(database, folder, loaded.tasks)
         store.check_served()
         shared = Path(cache) if cache else None
         async with open_session(loaded, store.database, folder, shared) as session:
             await join_run(session, store, {SERVED: True})
             service = Service(session, store, queue)
+            sweeper = (
+                asyncio.create_task(service.keep_erasing(erase_after)) if erase_after else None
+            )
             try:
                 yield service
             finally:
+                if sweeper:
+                    sweeper.cancel()
                 await service.close()

@@ -1,15 +1,16 @@
 """What a client sends to be judged, and how it becomes a row."""
 
 import hashlib
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from debate.errors import ItemError, StorageError, UsageError
+from debate.errors import ItemError, UsageError
 from debate.inputs.options import MAX_TEXT_CHARACTERS
 from debate.inputs.values import plain
+from debate.media.views import MAX_VIEWS
 from debate.records.calls import digest
-from debate.records.images import MAX_IMAGE_BYTES, Image
+from debate.records.images import checked_suffix
 from debate.records.items import Row
 from debate.store.database import UPLOADS
 
@@ -18,7 +19,7 @@ MAX_ID_CHARACTERS = 200
 
 @dataclass(frozen=True)
 class Submission:
-    """A text, the bytes of an image, or both."""
+    """A text, the bytes of pictures or clips, or both."""
 
     text: str = ""
     image: bytes | None = None
@@ -28,9 +29,16 @@ class Submission:
     options: dict[str, str] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
 
+    images: Sequence[bytes] = ()
+    """Several pictures or clips, which are judged as one post. They follow `image`."""
+
+    @property
+    def files(self) -> list[bytes]:
+        return [data for data in (self.image, *self.images) if data]
+
     def row(self, folder: Path) -> Row:
         """Check it, and name the place for its image in a run's folder. Nothing is written."""
-        if not (self.text.strip() or self.image):
+        if not (self.text.strip() or self.files):
             raise UsageError("There is nothing to judge. Send a text, an image or both.")
         if self.id and not (len(self.id) <= MAX_ID_CHARACTERS and self.id.isprintable()):
             raise UsageError(f"An id is at most {MAX_ID_CHARACTERS} printable characters.")
@@ -40,7 +48,9 @@ class Submission:
                 f"The text is over the limit of {MAX_TEXT_CHARACTERS:,} characters. "
                 "Shorten or split it."
             )
-        name = _file_name(self.image) if self.image else None
+        if len(self.files) > MAX_VIEWS:
+            raise UsageError(f"A post has at most {MAX_VIEWS} pictures. Split it.")
+        names = [_file_name(data) for data in self.files]
         context = {"caption": self.caption} if self.caption.strip() else {}
         fields = plain(
             {
@@ -50,36 +60,13 @@ class Submission:
                 "columns": self.columns,
             }
         )
-        return Row(
-            id=self.id or digest([name, fields]),
-            image=name and str(folder.resolve() / UPLOADS / name[:2] / name),
-            **fields,
-        )
-
-
-def keep_image(path: Path, data: bytes) -> None:
-    """A killed process leaves the whole file or none of it."""
-    try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                (part := Path(scratch, path.name)).write_bytes(data)
-                part.replace(path)
-    except OSError as error:
-        raise StorageError(
-            f"The image can't be stored: {error.strerror}. Free some space on the server."
-        ) from error
+        row = Row(id=self.id or digest([*(names or [None]), fields]), **fields)
+        return row.with_images(str(folder.resolve() / UPLOADS / name[:2] / name) for name in names)
 
 
 def _file_name(data: bytes) -> str:
     """From the bytes alone. What a client calls its file is never used."""
-    if len(data) > MAX_IMAGE_BYTES:
-        raise UsageError(
-            f"The image is over the limit of {MAX_IMAGE_BYTES >> 20} MB. Scale it down."
-        )
-    sha256 = hashlib.sha256(data).hexdigest()
     try:
-        format = Image(path="'image'", sha256=sha256).open_bytes(data, draft=True).format
+        return hashlib.sha256(data).hexdigest() + checked_suffix(data)
     except ItemError as error:
         raise UsageError(str(error)) from None
-    return f"{sha256}.{'jpg' if format in ('JPEG', 'MPO') else str(format).lower()}"

@@ -11,6 +11,8 @@ from typing import Any
 from debate.errors import StorageError, newer_format
 
 RUN_FILE = "run.sqlite"
+GRADES_FILE = "grades.sqlite"
+AUDIT_FILE = "audit.sqlite"
 UPLOADS = "uploads"
 """The folder in a run for images that came with no file of their own."""
 APPLICATION_ID = 0x44424154  # "DBAT"
@@ -147,6 +149,15 @@ class Database:
         self.execute("BEGIN IMMEDIATE")
         with self._plain_errors(), self._connection:
             yield
+
+    def scrub(self) -> None:
+        """Rewrite the file and empty its log, since both keep the bytes of deleted rows."""
+        self.execute("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StorageError(
+                f"Another program is reading {self.path}, so erased text is still in its log. "
+                "Close that program, then erase again."
+            )
 
     def close(self) -> None:
         self._connection.close()

@@ -3,12 +3,13 @@
 import csv
 import json
 import re
+import shutil
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, Literal, TextIO
 
 from debate.errors import StorageError, UsageError
@@ -48,7 +49,7 @@ def write_rows(
         # Excel reads UTF-8 only after a byte order mark.
         encoding = "utf-8-sig" if format == "csv" else "utf-8"
         try:
-            with Path(file).open("w", encoding=encoding, newline="") as opened:
+            with _replacing(Path(file), encoding) as opened:
                 write_rows(rows, opened, format)
         except OSError as error:
             raise StorageError(f"{file} can't be written: {error.strerror}.") from error
@@ -57,6 +58,22 @@ def write_rows(
     else:
         # ASCII is safe in any terminal and any locale.
         file.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+@contextmanager
+def _replacing(file: Path, encoding: str) -> Iterator[TextIO]:
+    """Write beside the file, and take its place only when whole. A pipe is written directly."""
+    if file.exists() and not file.is_file():
+        with file.open("w", encoding=encoding, newline="") as opened:
+            yield opened
+        return
+    file = file.resolve()
+    with TemporaryDirectory(dir=file.parent, prefix=".export-") as scratch:
+        with (draft := Path(scratch, file.name)).open("w", encoding=encoding, newline="") as opened:
+            yield opened
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
 
 
 def _write_csv(rows: Iterable[dict[str, Any]], file: TextIO) -> None:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from debate.errors import UsageError, needs_extra, suggest
 from debate.records.calls import Reply, Request, Usage
-from debate.records.items import Item, Row
+from debate.records.items import Row
 from debate.records.result import Result, Route, Status
-from debate.records.transcript import Turn
-from debate.records.verdict import Verdict
+from debate.records.verdict import Doubt
 from debate.store.database import RUN_FILE, reading
+from debate.store.export_rows import export_row as export_row
+from debate.store.export_rows import gold_label as gold_label
 from debate.store.locations import Locator
-from debate.store.reviews import Review, select_reviews
+from debate.store.reviews import Review, labels_of_run, standing_reviews
 from debate.tasks.task import Task, sole_task
 from debate.util.notebook import MAX_SHOWN_ROWS, run_html
 
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
 
 MAX_TALLIED = 20_000
 """Counting labels reads every result, so a larger run shows only its statuses."""
-_ALWAYS_EXPORTED = {"speaker", "stance", "round", "text", "move", "answer", "probabilities"}
-_ALWAYS_EXPORTED |= {"audience", "quotes", "declined", "label", "reason"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomeCount:
     """How many results ended one way."""
 
     status: Status
@@ -101,7 +100,7 @@ class Run:
 
     @cached_property
     def meta(self) -> dict[str, Any]:
-        """Its `config`, model `revisions` and `triage` thresholds.
+        """Its `config`, models' `revisions` and `quantization`, and `triage` thresholds.
 
         A run that was made from another also has its `debate`'s config.
         """
@@ -161,12 +160,12 @@ class Run:
         pending = len(self) - sum(counts.values())
         return counts | ({"pending": pending + counts.get("pending", 0)} if pending else {})
 
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[OutcomeCount]:
         """Its task's stored results, counted by how they ended."""
         keys = ("label", "route", "triage.label")
         fields = ", ".join(f"json_extract(result, '$.{key}')" for key in keys)
         query = f"SELECT status, {fields}, count(*) FROM results WHERE task = ? GROUP BY 1, 2, 3, 4"
-        return [Outcome(*found) for found in self._query(query, self.task.name)]
+        return [OutcomeCount(*found) for found in self._query(query, self.task.name)]
 
     @property
     def version_note(self) -> str | None:
@@ -193,6 +192,13 @@ class Run:
     @cached_property
     def _locator(self) -> Locator:
         return Locator(self.path, self.meta.get("home"))
+
+    def reasons(self) -> Iterator[tuple[Status, Doubt | None, str]]:
+        """The status, doubt and reason of each result that has no verdict."""
+        return self._query(
+            "SELECT status, json_extract(result, '$.doubt'), "
+            "coalesce(json_extract(result, '$.reason'), '') FROM results WHERE status != 'decided'"
+        )
 
     def media_digests(self) -> dict[str, str]:
         """The `media_digest` that each item with pictures was judged with, by its id."""
@@ -228,61 +234,18 @@ def as_run(source: object) -> Run | None:
     return source if isinstance(source, Run) else None
 
 
-def gold_label(task: Task, row: Row) -> str | None:
-    """The row's gold as one of the task's labels, or as it was spelled if it is none of them."""
-    gold = task.with_own_gold(row).gold
-    if gold is None:
-        return None
-    item = Item(id=row.id, options=row.options) if row.options else None
-    return task.label_for(gold, item) or gold
-
-
-def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None) -> dict[str, Any]:
-    turns = result.turns if result.turns is not None or result.undebated else row.turns
-    exported: dict[str, Any] = {
-        "id": row.id,
-        "task": task.name,
-        "image": row.image,
-        "text": row.text if result.text is None else result.text,
-        "gold": gold_label(task, row),
-        "status": result.status,
-        "reason": result.reason,
-        "label": result.label,
-        "probabilities": result.probabilities,
-        "explanation": result.explanation,
-        "turns": None if turns is None else list(map(_exported, turns)),
-        # Timings stay out, so that the same run always gives the same export.
-        "usage": result.usage.model_dump(exclude={"seconds"}),
-        "notes": list(result.notes),
-    }
-    if reviewed is not None:
-        exported["reviewed_label"] = reviewed
-    if result.route or result.triage:
-        exported["route"] = result.route
-        exported["triage"] = result.triage and _exported(result.triage)
-    if result.rounds:
-        exported["rounds"] = {str(n): _exported(verdict) for n, verdict in result.rounds.items()}
-    if row.options:
-        exported["options"] = row.options
-    gold = {"gold_references": list(row.references), "gold_targets": list(row.targets)}
-    exported |= {name: value for name, value in gold.items() if value and name not in row.columns}
-    for name, value in (row.columns | row.context | result.context).items():
-        while name in exported:
-            name = f"input_{name}"
-        exported[name] = value
-    return exported
-
-
 def read_reviews(run: Run | str | Path) -> list[Review]:
     """Every review for the run's task, oldest first."""
     run = Run(run)
     with reading(run.path) as database:
-        return [review for _, review in select_reviews(database, run.task)]
+        return standing_reviews(database, run.task)
 
 
 def reviewed_labels(run: Run | str | Path) -> dict[str, str]:
     """Each reviewed item's id, with the label of its latest review that is still current."""
-    return {r.id: r.label for r in read_reviews(run) if r.current and r.label is not None}
+    run = Run(run)
+    with reading(run.path) as database:
+        return labels_of_run(database, run.task)
 
 
 def _tally(run: Run) -> str:
@@ -293,9 +256,3 @@ def _tally(run: Run) -> str:
             counts[outcome.label or ""] += outcome.count
         counts.pop("", None)
     return ", ".join(f"{count:,} {name}" for name, count in counts.most_common(MAX_SHOWN_ROWS))
-
-
-def _exported(record: Turn | Verdict) -> dict[str, Any]:
-    """A turn or a verdict as data. Rarely used fields are left out where they are empty."""
-    fields = record.model_dump(mode="json").items()
-    return {k: v for k, v in fields if k in _ALWAYS_EXPORTED or v not in (None, [], {})}

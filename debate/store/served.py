@@ -1,6 +1,7 @@
 """A run that has no input file, and grows by one item at a time."""
 
-from typing import Any
+import time
+from collections.abc import Sequence
 
 from debate.records.items import Row
 from debate.store.writer import Store
@@ -9,27 +10,33 @@ SERVED = "served"
 
 
 class ServedStore(Store):
-    """Each result in it was given to a client, so it is kept even if its image is deleted."""
+    """The run of a service, whose rows come from clients."""
 
     def check_served(self) -> None:
-        """A run that gained other rows would refuse its own input."""
-        is_served = self.database.value("SELECT 1 FROM meta WHERE key = ?", [SERVED])
-        if not is_served and self.database.value("SELECT 1 FROM items"):
+        """Refuse a run that was made from a file, which would then refuse its own input."""
+        if not self.database.meta(SERVED) and self.database.value("SELECT 1 FROM items"):
             raise self.refusal(["it was made from an input file"])
-
-    def commit(self, identity: dict[str, Any], meta: dict[str, Any]) -> None:
-        with self.database.transaction():
-            if stored := self._identity_of_results():
-                self._check_same_run(stored, identity)
-            self._write_meta(identity, meta)
 
     def add(self, row: Row) -> None:
         self.database.execute(
-            "INSERT OR IGNORE INTO items (id, position, row) "
-            "SELECT ?, coalesce(max(position) + 1, 0), ? FROM items",
-            [row.id, row.model_dump_json(exclude_defaults=True)],
+            "INSERT OR IGNORE INTO items SELECT ?, coalesce(max(position) + 1, 0), ?, ? FROM items",
+            [row.id, row.model_dump_json(exclude_defaults=True), time.time()],
         )
+
+    def added_before(self, moment: float) -> list[str]:
+        """The ids of the items that came before a Unix time."""
+        found = self.database.execute("SELECT id FROM items WHERE added < ?", [moment])
+        return [id for (id,) in found]
+
+    def try_writing(self) -> None:
+        """Write and remove a megabyte. Raises `StorageError` if the disk won't take it."""
+        self.database.execute("INSERT OR REPLACE INTO meta VALUES ('room', ?)", ["0".ljust(2**20)])
+        self.database.execute("DELETE FROM meta WHERE key = 'room'")
 
     def row(self, id: str) -> Row | None:
         stored = self.database.value("SELECT row FROM items WHERE id = ?", [id])
         return Row.model_validate_json(stored) if stored else None
+
+    def _take_rows(self, columns: Sequence[str]) -> None:
+        """It has no input. Format 1 didn't record when items came, so their age starts now."""
+        self.database.execute("UPDATE items SET added = ? WHERE added IS NULL", [time.time()])

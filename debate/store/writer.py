@@ -2,100 +2,62 @@
 
 import json
 import logging
-import shutil
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic_core import PydanticSerializationError
 
-from debate.components.code_identity import TOOLKIT, VALIDATION_SCORES
-from debate.errors import ItemError, StorageError, UsageError
+from debate.components.code_identity import toolkit_version
+from debate.errors import UsageError
 from debate.records.calls import digest
-from debate.records.images import Image
 from debate.records.items import Row
 from debate.records.result import Result
-from debate.store.database import RUN_FILE, UPLOADS, Database
+from debate.store.database import Database
+from debate.store.identity import changes, is_upgrade
+from debate.store.locations import Locator
+from debate.store.matching import VALUED, Matcher
+from debate.store.own_files import remove_unused_files
+from debate.store.tombstones import Tombstones
+from debate.tasks.task import Task
 
 PAGE = 256
-LOCK_FILE = "run.lock"
+MAX_SHOWN_CHANGES = 5
 
-
-@contextmanager
-def open_store(folder: Path | None, tasks: Sequence[str]) -> Iterator["Store"]:
-    """The run in a folder, for this process alone to write. None gives a scratch run."""
-    with ExitStack() as stack:
-        if folder is not None:
-            stack.enter_context(_claim(folder))
-        database = Database(folder and folder / RUN_FILE, write=True)
-        stack.callback(database.close)
-        try:
-            yield Store(database, folder or Path(), tasks)
-        except BaseException:
-            # A command that was refused leaves nothing behind.
-            with suppress(StorageError, OSError):
-                if folder and not database.value(_ANYTHING_STORED):
-                    database.close()
-                    (folder / RUN_FILE).unlink()
-            raise
-
-
-_ANSWERED_ROWS = "SELECT count(DISTINCT item) FROM results"
-_ANYTHING_STORED = "SELECT 1 FROM meta UNION ALL SELECT 1 FROM calls LIMIT 1"
-
-
-@contextmanager
-def _claim(folder: Path) -> Iterator[None]:
-    """Make and lock the folder. If it ends up without a run, remove what was made."""
-    lock = FileLock(folder / LOCK_FILE, blocking=False)
-    try:
-        made = [path for path in (folder, *folder.parents) if not path.exists()]
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise UsageError(
-            f"Another process is writing {folder}. Wait for it, or choose another -o."
-        ) from None
-    except OSError as error:
-        raise StorageError(
-            f"The run folder {folder} can't be written: {error.strerror}. "
-            "Free some space, or choose another -o."
-        ) from error
-    try:
-        yield
-    finally:
-        lock.release()
-        with suppress(OSError):
-            if not (folder / RUN_FILE).exists():
-                (folder / LOCK_FILE).unlink(missing_ok=True)
-                if made:
-                    shutil.rmtree(folder / UPLOADS, ignore_errors=True)
-                for path in made:
-                    path.rmdir()
+log = logging.getLogger("debate")
 
 
 class Store:
-    """The temporary table `incoming` holds the rows that this invocation was asked to run."""
+    """A run that is open for writing. The temporary table `incoming` holds the input's rows."""
 
-    def __init__(self, database: Database, folder: Path, tasks: Sequence[str]) -> None:
+    def __init__(self, database: Database, folder: Path, tasks: Sequence[Task]) -> None:
         self.database = database
         self.folder = folder
-        self._tasks = tasks
+        self.tasks = tasks
         self.input_size = 0
         """Rows read. It is the whole input when sampling."""
+        self._source: Path | None = None
         database.execute(
-            "CREATE TEMP TABLE IF NOT EXISTS incoming (position INTEGER PRIMARY KEY, "
-            "id TEXT NOT NULL, row TEXT NOT NULL, draw TEXT, chosen INTEGER NOT NULL)"
+            "CREATE TEMP TABLE incoming (position INTEGER PRIMARY KEY, id TEXT NOT NULL, "
+            "row TEXT NOT NULL, draw TEXT, chosen INTEGER NOT NULL, numbered INTEGER NOT NULL)"
         )
 
     def stage(
-        self, rows: Iterable[Row], *, limit: int | None, sample: int | None, seed: int
+        self,
+        rows: Iterable[Row],
+        *,
+        limit: int | None,
+        sample: int | None,
+        seed: int,
+        source: Path | None = None,
     ) -> None:
-        """Read the input and choose the rows to run, without changing the run."""
-        sql = self.database.execute
+        """Read the input and choose the rows to run, without changing the run.
+
+        `source` is the file or folder that the rows come from, if any.
+        """
+        sql, self._source = self.database.execute, source and source.resolve()
         # A run that has rows must see them all again, wherever they are in the input.
         stop = None if self.database.value("SELECT 1 FROM items") else limit
 
@@ -108,12 +70,13 @@ class Store:
                     row.model_dump_json(exclude_defaults=True),
                     digest([seed, row.id]) if sample else None,
                     limit is None or position < limit,
+                    row.numbered,
                 )
                 if position + 1 == stop:
                     return
 
         with self.database.transaction():
-            self.database.execute_many("INSERT INTO incoming VALUES (?, ?, ?, ?, ?)", staged())
+            self.database.execute_many("INSERT INTO incoming VALUES (?, ?, ?, ?, ?, ?)", staged())
         sql("CREATE INDEX temp.incoming_by_id ON incoming (id)")
         if not self.input_size:
             raise UsageError("The input has no rows.")
@@ -129,52 +92,24 @@ class Store:
                 [sample],
             )
 
-    def commit(self, identity: dict[str, Any], meta: dict[str, Any]) -> None:
-        """Take in the staged rows, if this is the same run. Edited rows lose their results."""
-        sql = self.database.execute
+    def commit(
+        self, identity: dict[str, Any], meta: dict[str, Any], columns: Sequence[str]
+    ) -> None:
+        """Record the config and take in the staged rows, unless the folder holds another run.
+
+        `columns` are those that agents may read. An edit to any other keeps the row's results.
+        """
         with self.database.transaction():
-            if stored := self._identity_of_results():
-                self._check_same_run(stored, identity)
-            else:
-                # Until an item has finished nothing can go stale, so a mistake can be corrected.
-                # Stored calls stay, since their keys say whether they still apply.
-                sql("DELETE FROM results")
-                sql("DELETE FROM items")
-            self._write_meta(identity, meta)
-            answered = self.database.value(_ANSWERED_ROWS)
-            sql(
-                "DELETE FROM results WHERE item IN (SELECT id FROM incoming JOIN items USING (id) "
-                "WHERE incoming.row != items.row)"
+            stored = self.database.meta("identity")
+            if self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
+                if causes := changes(stored, identity):
+                    raise self.refusal(causes[:MAX_SHOWN_CHANGES])
+                meta = meta | {"upgraded": True} if is_upgrade(stored, identity) else meta
+            self._follow_move()
+            self._take_rows(columns)
+            self.database.set_meta(
+                {"identity": identity, "home": str(self.folder.resolve())} | meta
             )
-            sql(
-                "INSERT INTO items (id, position, row) SELECT id, position, row FROM incoming "
-                "WHERE chosen OR id IN (SELECT id FROM items) "
-                "ON CONFLICT DO UPDATE SET position = excluded.position, row = excluded.row "
-                "WHERE position != excluded.position OR row != excluded.row"
-            )
-            self.database.execute_many(
-                "DELETE FROM results WHERE item = ?", list(self._with_changed_images())
-            )
-        if dropped := answered - self.database.value(_ANSWERED_ROWS):
-            logging.getLogger("debate").warning(
-                f"{dropped:,} rows or their images have changed, and lose their results. "
-                "Their calls are kept, so undoing the change restores them at no cost."
-            )
-
-    def needs_replay(self, identity: dict[str, Any]) -> bool:
-        """Whether other code of the toolkit's made its results. Any other change is refused."""
-        stored = self._identity_of_results()
-        if stored is None or stored.get(TOOLKIT) == identity[TOOLKIT]:
-            return False
-        # The replay answers for the code, the scores that it computes, and new or dropped options.
-        kept = {key: stored[key] for key in stored if key not in (TOOLKIT, VALIDATION_SCORES)}
-        self._check_same_run(kept, identity, shared_only=True)
-        return True
-
-    def adopt(self, identity: dict[str, Any]) -> None:
-        """Record that a replay under this identity gave the stored results."""
-        update = "UPDATE meta SET value = ? WHERE key = 'identity'"
-        self.database.execute(update, [json.dumps(identity)])
 
     def refusal(self, causes: Sequence[str]) -> UsageError:
         return UsageError(
@@ -184,21 +119,22 @@ class Store:
 
     def chosen_rows(self, condition: str = "true") -> Iterator[Row]:
         """The rows to run, in input order."""
-        return self._rows("incoming", f"chosen AND {condition}")
+        return self._paged(f"chosen AND {condition}")
 
     def unfinished_rows(self) -> Iterator[Row]:
         """New rows, then those that failed before, which might otherwise block them forever."""
+        self.database.execute("DROP TABLE IF EXISTS temp.failed")
         self.database.execute(
             "CREATE TEMP TABLE failed AS SELECT item FROM results WHERE status = 'failed'"
         )
-        yield from self.chosen_rows("NOT EXISTS (SELECT 1 FROM results WHERE item = id)")
+        lacking = f"(SELECT count(*) FROM results WHERE item = id) < {len(self.tasks)}"
+        yield from self.chosen_rows(f"{lacking} AND id NOT IN failed")
         yield from self.chosen_rows("id IN failed")
 
-    def rows_that_keep_results(self) -> Iterator[Row]:
-        """The run's rows, less those that `commit` will find edited."""
-        edited = "SELECT 1 FROM incoming WHERE incoming.id = items.id AND incoming.row != items.row"
-        changed = {id for (id,) in self._with_changed_images()}
-        return (r for r in self._rows("items", f"NOT EXISTS ({edited})") if r.id not in changed)
+    def unfinished_tasks(self, stored: dict[str, Result]) -> list[Task]:
+        """The tasks that a row with these results still lacks."""
+        finished = {name for name, result in stored.items() if result.status != "failed"}
+        return [task for task in self.tasks if task.name not in finished]
 
     def results_of(self, row: Row) -> dict[str, Result]:
         found = self.database.execute("SELECT task, result FROM results WHERE item = ?", [row.id])
@@ -212,86 +148,97 @@ class Store:
     def counts(self) -> dict[str, int]:
         """How many results of each status the chosen rows have, one for each row and task."""
         counts: Counter[str] = Counter()
-        for task in self._tasks:
+        for task in self.tasks:
             found = self.database.execute(
                 "SELECT coalesce(status, 'pending'), count(*) FROM incoming "
                 "LEFT JOIN results ON item = id AND task = ? WHERE chosen GROUP BY 1",
-                [task],
+                [task.name],
             )
             counts.update(dict(found))
         return dict(counts)
 
-    def save(self, row: Row, image: Image | None, results: dict[str, Result]) -> None:
+    def save(self, row: Row, media_digest: str | None, results: dict[str, Result]) -> None:
         """Store a row's results, by the names of their tasks: all of them, or none."""
         values: list[object] = []
         for task, result in results.items():
+            result.version = result.version or toolkit_version()
             status, stored = _serialised(result)
-            values += [row.id, task, status, image and image.sha256, stored]
-        places = ", ".join(["(?, ?, ?, ?, ?)"] * len(results))
-        self.database.execute(f"INSERT OR REPLACE INTO results VALUES {places}", values)
+            values += [row.id, task, status, media_digest, stored]
+        if results:
+            places = ", ".join(["(?, ?, ?, ?, ?)"] * len(results))
+            self.database.execute(f"INSERT OR REPLACE INTO results VALUES {places}", values)
 
-    def _write_meta(self, identity: dict[str, Any], meta: dict[str, Any]) -> None:
-        self.database.execute_many(
-            "INSERT OR REPLACE INTO meta VALUES (?, ?)",
-            [(key, json.dumps(value)) for key, value in {"identity": identity, **meta}.items()],
+    def forget_undecided(self, ids: Iterable[str]) -> None:
+        """Make these items pending again where they have no label."""
+        query = "DELETE FROM results WHERE item = ? AND status = 'undecided'"
+        self.database.execute_many(query, ([id] for id in ids))
+
+    def _follow_move(self) -> None:
+        locator = Locator(self.folder, self.database.meta("home"))
+        query = "SELECT id, row FROM items WHERE json_extract(row, '$.image') NOT NULL"
+        for id, stored in self.database.execute(query) if locator.moved else ():
+            row = locator.row(stored).model_dump_json(exclude_defaults=True)
+            self.database.execute("UPDATE items SET row = ? WHERE id = ?", [row, id])
+
+    def _take_rows(self, columns: Sequence[str]) -> None:
+        sql, tombstones = self.database.execute, Tombstones(self.database, self.tasks)
+        if not self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
+            # Until an item has finished nothing can go stale, so a mistake can be corrected.
+            # Stored calls stay, since their keys say whether they still apply.
+            sql("DELETE FROM results")
+            self._drop_rows(f"NOT {VALUED}")
+        matcher = Matcher(self.database, columns, tombstones, other_file=self._is_other_file())
+        matcher.give_stored_ids()
+        erased, edited = matcher.drop_erased(), matcher.edited()
+        if causes := list(matcher.objections(edited)):
+            raise self.refusal(causes)
+        self._drop_rows("id NOT IN (SELECT id FROM incoming)")
+        self.database.execute_many("DELETE FROM results WHERE item = ?", ([id] for id in edited))
+        sql(
+            "INSERT INTO items (id, position, row) SELECT id, position, row FROM incoming "
+            "WHERE chosen OR id IN (SELECT id FROM items) "
+            "ON CONFLICT DO UPDATE SET position = excluded.position, row = excluded.row "
+            "WHERE position != excluded.position OR row != excluded.row"
         )
+        self.database.set_meta({"source": self._source_paths()})
+        if erased:
+            # Reading the input has saved its in-memory pictures again.
+            remove_unused_files(self.database, self.folder)
+            log.warning(f"{erased:,} rows were erased from this run, and are left out.")
+        if edited:
+            log.warning(
+                f"{len(edited):,} rows or their images have changed, and lose their results. "
+                "Their calls are kept, so undoing the change restores them at no cost."
+            )
 
-    def _rows(self, table: str, condition: str) -> Iterator[Row]:
+    def _drop_rows(self, condition: str) -> None:
+        """Remove rows that have no verdict. Their calls stay, for the next erasure to take."""
+        ids = [json.dumps(self.database.execute(f"SELECT id FROM items WHERE {condition}"))]
+        listed = "(SELECT json_extract(value, '$[0]') FROM json_each(?))"
+        if ids != ["[]"]:
+            self.database.execute(f"UPDATE calls SET item = '' WHERE item IN {listed}", ids)
+            self.database.execute(f"DELETE FROM results WHERE item IN {listed}", ids)
+            self.database.execute(f"DELETE FROM items WHERE id IN {listed}", ids)
+
+    def _source_paths(self) -> list[str]:
+        """The input's path, and the way to it from the run. One outlasts each kind of move."""
+        source = self._source
+        return [str(source), os.path.relpath(source, self.folder.resolve())] if source else []
+
+    def _is_other_file(self) -> bool:
+        before, now = self.database.meta("source"), self._source_paths()
+        return bool(before and now) and set(before).isdisjoint(now)
+
+    def _paged(self, condition: str) -> Iterator[Row]:
         """A page at a time, so that results can be written meanwhile."""
         position = -1
         while page := self.database.execute(
-            f"SELECT position, row FROM {table} "
+            "SELECT position, row FROM incoming "
             f"WHERE position > ? AND {condition} ORDER BY position LIMIT {PAGE}",
             [position],
         ):
             position = page[-1][0]
             yield from (Row.model_validate_json(row) for _, row in page)
-
-    def _identity_of_results(self) -> Any:
-        if not self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
-            return None
-        return json.loads(self.database.value("SELECT value FROM meta WHERE key = 'identity'"))
-
-    def _check_same_run(
-        self, stored: dict[str, Any], identity: dict[str, Any], *, shared_only: bool = False
-    ) -> None:
-        causes = list(_differences(stored, json.loads(json.dumps(identity)), "", shared_only))[:5]
-        # A service has no input to compare.
-        if self.input_size:
-            causes += self._input_differences()
-        if causes:
-            raise self.refusal(causes)
-
-    def _input_differences(self) -> Iterator[str]:
-        gone, example = self.database.execute(
-            "SELECT count(*), min(id) FROM items WHERE id NOT IN (SELECT id FROM incoming)"
-        )[0]
-        if gone:
-            yield f"the input lacks {gone} of its rows, such as '{example}'"
-        elif self._holds_other_rows():
-            yield "the input has none of its rows"
-
-    def _holds_other_rows(self) -> bool:
-        """Rows without ids are numbered, so any longer file would pass for an edit of this one."""
-        # An image's path is left out, since a moved folder changes them all.
-        content = "coalesce(json_extract(row, '$.text'), '')"
-        count, numbered = self.database.execute(
-            "SELECT count(*), total(id = CAST(position + 1 AS TEXT)) FROM items"
-        )[0]
-        return 1 < count == numbered and not self.database.value(
-            f"SELECT 1 FROM items WHERE {content} IN (SELECT {content} FROM incoming) LIMIT 1"
-        )
-
-    def _with_changed_images(self) -> Iterator[tuple[str]]:
-        for id, path, sha256 in self.database.stream(
-            "SELECT DISTINCT id, json_extract(row, '$.image'), image_sha256 FROM results "
-            "JOIN items ON id = item WHERE image_sha256 IS NOT NULL"
-        ):
-            try:
-                if Image.from_path(path).sha256 != sha256:
-                    yield (id,)
-            except ItemError:
-                yield (id,)
 
 
 def _serialised(result: Result) -> tuple[str, str]:
@@ -301,23 +248,3 @@ def _serialised(result: Result) -> tuple[str, str]:
     except PydanticSerializationError as error:
         reason = f"A plugin's output can't be stored: {error}"
         return _serialised(Result(status="failed", reason=reason, usage=result.usage))
-
-
-def _differences(old: Any, new: Any, path: str = "", shared_only: bool = False) -> Iterator[str]:
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict):
-        if old.get("name") != new.get("name"):
-            old, new = {"name": old.get("name")}, {"name": new.get("name")}
-        for key in old | new:
-            if not shared_only or (key in old and key in new):
-                inner = f"{path}.{key}".lstrip(".")
-                yield from _differences(old.get(key), new.get(key), inner, shared_only)
-    elif old != new:
-        values = f"was {json.dumps(old)} and is now {json.dumps(new)}"
-        if not path.startswith(("the source of", TOOLKIT, VALIDATION_SCORES)):
-            yield f"{path} {values if len(values) < 80 else 'has changed'}"
-        elif old and new:
-            yield f"{path} has changed"
-        else:
-            yield f"{path} is {'no longer' if old else 'newly'} in use"

@@ -68,7 +68,7 @@ def test_export_replaces_only_an_export(tmp_path, suffix):
 
 def test_another_file_without_ids_does_not_replace_a_run(tmp_path, caplog):
     run(ROWS, tmp_path)
-    with pytest.raises(UsageError, match="none of its rows"):
+    with pytest.raises(UsageError, match="other posts in place of 2"):
         run([{"text": text} for text in "abc"], tmp_path)
     assert [row["text"] for row in run([{"text": "zero"}, *ROWS], tmp_path)] == [
         "zero",
@@ -79,8 +79,8 @@ def test_another_file_without_ids_does_not_replace_a_run(tmp_path, caplog):
 
 
 def test_an_image_column_that_no_model_sees_is_pointed_out(tmp_path, caplog):
-    run([{"text": "hi", "Photo": "cat.png"}], tmp_path)
-    assert "input.columns.image=Photo" in caplog.text
+    run([{"text": "hi", "Exhibit": "cat.png"}], tmp_path)
+    assert "input.columns.image=Exhibit" in caplog.text
 
 
 def test_a_plugin_files_neighbour_is_part_of_its_source(tmp_path):

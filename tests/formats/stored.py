@@ -40,7 +40,8 @@ def contents(folder):
         for request, reply in run.calls(result)
     ]
     found = {"export": list(run), "calls": calls, "triage": run.meta["triage"]}
-    return found | {what: debate.review_rows(run, what) for what in REVIEW_EXPORTS}
+    found |= {what: debate.review_rows(run, what) for what in REVIEW_EXPORTS}
+    return json.loads(json.dumps(found).replace(f"{Path.cwd()}/", f"{HOME}/"))
 
 
 def in_float32():

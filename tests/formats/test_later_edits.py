@@ -8,7 +8,6 @@ import pytest
 
 import debate
 from debate.components import code_identity as identity
-from debate.components import code_identity as source_digest
 from tests.debate.harness import hosted, rows, run
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
 from tests.debate.harness import loopback_server as loopback_server
@@ -18,7 +17,7 @@ from tests.formats.stored import HERE
 def test_an_edit_to_a_built_in_backend_keeps_its_stored_calls(server, monkeypatch):
     run(rows(2), hosted(server))
     monkeypatch.setattr(identity, "toolkit_digest", lambda: "upgraded")
-    monkeypatch.setattr(source_digest, "_package_digest", lambda path: "a comment was added")
+    monkeypatch.setattr(identity, "_package_sources", lambda path: (b"edited = True",))
     assert run(rows(2), hosted(server)).summary.complete
     assert server.count == 6
 

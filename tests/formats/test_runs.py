@@ -31,7 +31,6 @@ def resume(out="run", **options):
 
 def assert_unchanged(expected):
     """The run is in the working folder, and holds what was recorded."""
-    rehome(Path("run"), Path.cwd(), HOME)
     assert part_of(expected, contents("run")) == expected
 
 
@@ -62,7 +61,9 @@ def test_it_resumes_with_no_call_and_goes_on(expected, moved):
 
 def test_its_calls_serve_a_new_run(expected):
     again = resume("again", limit=8, cache="run")
-    assert not Path("calls.log").exists()
+    # Format 1 never asked the judge about an item whose debaters were refused.
+    log = Path("calls.log").read_text() if Path("calls.log").exists() else ""
+    assert all("It is filtered" in line for line in log.splitlines())
     assert [row["label"] for row in again] == [row["label"] for row in expected["export"]]
 
 

@@ -1,11 +1,12 @@
 import asyncio
 from pathlib import Path
 
+import PIL.Image
 import pytest
 
 import debate
 from debate import Submission
-from tests.debate.harness import FOR_HARMFUL, TASK, Model, prompt
+from tests.debate.harness import FOR_HARMFUL, TASK, Model, config, prompt
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
 from tests.debate.reviewing.helpers import SPAM, judged, picture, settings, triage
 
@@ -136,3 +137,38 @@ def test_it_refuses_a_folder_with_another_run():
     judged(["0.9"], "served")
     with pytest.raises(debate.UsageError, match="made from an input file"):
         judge_all([])
+
+
+def test_a_served_run_moves_with_its_uploads(tmp_path):
+    PIL.Image.new("RGB", (8, 8), "red").save(tmp_path / "a.png")
+    post = debate.Submission(id="a", text="Hi.", images=[(tmp_path / "a.png").read_bytes()] * 2)
+
+    async def judge(out):
+        async with debate.open_service(config(Model()), out=out) as service:
+            return await service.judge(post), service.spent.calls
+
+    asyncio.run(judge(tmp_path / "old"))
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    [row] = debate.Run(moved)
+    assert [Path(path).is_file() for path in row["images"]] == [True, True]
+    assert asyncio.run(judge(moved)) == ([row], 0)
+
+
+def test_a_full_disk_stops_it_taking_items_until_there_is_room(tmp_path, monkeypatch):
+    monkeypatch.setattr("debate.serving.service.DISK_RETRY_SECONDS", 0)
+    model = Model()
+
+    async def serve():
+        async with debate.open_service(config(model), out=tmp_path / "run") as service:
+            sql = service._store.database.value
+            sql(f"PRAGMA max_page_count = {sql('PRAGMA page_count')}")
+            for number in range(10):
+                with pytest.raises(debate.StorageError, match="disk is full"):
+                    await service.judge(debate.Submission(text=f"{number} " * 5000))
+            assert "No items are taken" in service.problem
+            assert len(model.requests) <= 3
+            sql("PRAGMA max_page_count = 100000")
+            assert service.problem is None
+            assert (await service.judge(debate.Submission(text="Hi.")))[0]["status"] == "decided"
+
+    asyncio.run(serve())

@@ -71,7 +71,7 @@ def test_an_edited_row_is_redone():
     assert exported("run") == exported(run(source, Model(), "fresh"))
 
 
-def test_an_edited_image_is_redone_and_a_lost_one_fails():
+def test_an_edited_image_is_redone_and_a_lost_one_keeps_its_verdict():
     source = [{"id": name, "image": f"{name}.png", "text": name} for name in "ab"]
     for row in source:
         PIL.Image.new("RGB", (8, 8), "red").save(row["image"])
@@ -80,8 +80,7 @@ def test_an_edited_image_is_redone_and_a_lost_one_fails():
     Path("b.png").unlink()
     edited, lost = run(source, model := Model())
     assert len(model.requests) == 3
-    assert (edited["status"], lost["status"], lost["label"]) == ("decided", "failed", None)
-    assert "b.png" in lost["reason"]
+    assert (edited["status"], lost["status"]) == ("decided", "decided")
 
 
 def test_operational_options_may_change(server):
@@ -129,6 +128,19 @@ def test_an_edited_plugin_file_gets_no_stale_result(plugin_file, source, section
         run(rows(1), Model(), sections=sections)
     [row] = run(rows(1), Model(), "new", sections=sections, cache="run")
     assert row["label"] == "harmless"
+
+
+@pytest.mark.parametrize(
+    ("source", "sections"),
+    [(JUDGE_PLUGIN, {"judge": "fixed"}), (BACKEND_PLUGIN, {"backends": {"m": "fixed"}})],
+    ids=["judge", "backend"],
+)
+def test_a_comment_in_a_plugin_file_changes_nothing(plugin_file, source, sections):
+    sections = sections | {"plugins": plugin_file(source := source.replace("LABEL", "harmful"))}
+    run(rows(1), Model(), sections=sections, cache="cache.sqlite")
+    plugin_file(f"# A note.\n\n{source.replace('import debate', 'import debate  # Why.')}")
+    for out, cache in [("run", None), ("second", "run"), ("third", "cache.sqlite")]:
+        assert run(rows(1), Model(), out, sections=sections, cache=cache).summary.spent.calls == 0
 
 
 def test_removed_rows_are_refused():
@@ -225,7 +237,8 @@ def test_any_history_of_edits_limits_and_faults_ends_like_a_fresh_run(steps):
     texts = {}
     with tempfile.TemporaryDirectory() as folder:
         for edits, limit, faulty in steps:
-            texts = edits | texts | edits
+            # More changes at once would be another batch.
+            texts = edits | texts | dict(list(edits.items())[:1])
             source = [{"id": id, "text": f"say {text}"} for id, text in texts.items()]
             model = Model(judge_is_down if faulty else None)
             for row in run(source, model, f"{folder}/run", limit=limit):

@@ -1,0 +1,207 @@
+"""Telling which of an input's rows a run already has, and whether it is another batch."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import count
+
+from debate.records.items import Row
+from debate.store.content import JUDGED_MEDIA, Content, media_digest
+from debate.store.database import Database
+from debate.store.tombstones import Tombstones
+
+MAX_COMPARED_EDITS = 200
+"""How many rows without ids are compared by their wording, each with each."""
+
+VALUED = (
+    "(EXISTS (SELECT 1 FROM results WHERE item = items.id AND status != 'failed') "
+    "OR EXISTS (SELECT 1 FROM reviews WHERE item = items.id))"
+)
+"""SQL for whether a row of `items` has a finished result or a review."""
+
+
+@dataclass(slots=True)
+class _Entry:
+    """What matching needs of one row, without holding the row."""
+
+    id: str
+    by_bytes: str | None
+    by_names: str
+    whole: int
+    erased: bool
+    partner: "_Entry | None" = None
+
+
+class Matcher:
+    """Sets the staged table `incoming` against a run's `items`."""
+
+    def __init__(
+        self,
+        database: Database,
+        columns: Sequence[str],
+        tombstones: Tombstones,
+        *,
+        other_file: bool,
+    ) -> None:
+        self._database = database
+        self._columns = columns
+        self._tombstones = tombstones
+        self._other_file = other_file
+
+    def give_stored_ids(self) -> None:
+        """Give each row that has no id of its own the id of the stored row that it is."""
+        numbered = self._database.value("SELECT 1 FROM incoming WHERE numbered")
+        if not (numbered and self._database.value("SELECT 1 FROM items")) or self._in_place():
+            return
+        stored = self._entries(
+            f"SELECT id, row, {JUDGED_MEDIA} FROM items "
+            "WHERE id NOT IN (SELECT id FROM incoming WHERE NOT numbered) ORDER BY position"
+        )
+        given = self._entries("SELECT id, row, NULL FROM incoming WHERE numbered ORDER BY position")
+        _pair_copies(stored, given)
+        if not self._other_file:
+            self._pair_edits(stored, [each for each in given if each.partner or not each.erased])
+        self._rename(given)
+
+    def drop_erased(self) -> int:
+        """Take the rows of erased items out of the input, and count them."""
+        dropped, tombstones = [], self._tombstones
+        new = "SELECT row, numbered FROM incoming WHERE id NOT IN (SELECT id FROM items)"
+        for stored, numbered in self._database.stream(new) if tombstones else ():
+            row = Row.model_validate_json(stored)
+            if tombstones.has_content(row) if numbered else tombstones.has_id(row.id):
+                dropped.append([row.id])
+        self._database.execute_many("DELETE FROM incoming WHERE id = ?", dropped)
+        return len(dropped)
+
+    def edited(self) -> dict[str, bool]:
+        """The stored rows whose content has changed, each with whether it is all new."""
+        found = {}
+        for id, old, new, judged in self._database.stream(
+            f"SELECT id, items.row, incoming.row, {JUDGED_MEDIA} AS judged FROM items "
+            "JOIN incoming USING (id) WHERE items.row != incoming.row OR judged NOT NULL"
+        ):
+            row = Row.model_validate_json(new)
+            if old == new and media_digest(row.images) in (judged, None):
+                continue
+            before = Content(Row.model_validate_json(old), self._columns, judged)
+            now = Content(row, self._columns)
+            if not before.same_as(now):
+                found[id] = self._other_file or _is_another_post(before, now)
+        return found
+
+    def objections(self, edited: dict[str, bool]) -> Iterator[str]:
+        """Why the input can't be taken for a later state of the run's own."""
+        valued = [id for (id,) in self._database.execute(f"SELECT id FROM items WHERE {VALUED}")]
+        gone, example = self._database.execute(
+            "SELECT count(*), min(id) FROM items "
+            f"WHERE id NOT IN (SELECT id FROM incoming) AND {VALUED}"
+        )[0]
+        replaced = sum(edited.get(id, False) for id in valued)
+        if self._other_file:
+            other_batch = replaced > 0 and 2 * replaced >= len(valued)
+        else:
+            other_batch = replaced > 1 and 2 * replaced > len(valued)
+        if gone:
+            yield f"the input lacks {gone:,} of its rows, such as '{example}'"
+        elif other_batch:
+            yield f"the input has other posts in place of {replaced:,} of its {len(valued):,} rows"
+
+    def _in_place(self) -> bool:
+        """Whether every stored row is still under its number, which is the usual case."""
+        return not self._database.value(
+            "SELECT 1 FROM items LEFT JOIN incoming USING (id) WHERE incoming.row IS NOT items.row "
+            "UNION ALL SELECT 1 FROM results WHERE image_sha256 NOT NULL LIMIT 1"
+        )
+
+    def _entries(self, query: str) -> list[_Entry]:
+        entries = []
+        for id, stored, judged in self._database.stream(query):
+            content = Content(Row.model_validate_json(stored), self._columns, judged)
+            whole = hash(content.row.model_dump_json(exclude={"id"}))
+            erased = self._tombstones.has_content(content.row)
+            entries.append(_Entry(id, content.by_bytes, content.by_names, whole, erased))
+        return entries
+
+    def _pair_edits(self, stored: list[_Entry], given: list[_Entry]) -> None:
+        """An edited row reads much as it did, or else stands where it stood."""
+        old, new = (
+            {self._text(table, entry): entry for entry in _unpaired(entries)[:MAX_COMPARED_EDITS]}
+            for table, entries in (("items", stored), ("incoming", given))
+        )
+        for text in filter(None, old):
+            for near in get_close_matches(text, list(new), n=1, cutoff=0.9):
+                _pair(old[text], new.pop(near))
+        places = dict(_places(stored, lambda entry: entry.id))
+        for place, entry in _places(given, lambda entry: (entry.partner or entry).id):
+            if place in places:
+                _pair(places[place], entry)
+
+    def _text(self, table: str, entry: _Entry) -> str:
+        query = f"SELECT substr(json_extract(row, '$.text'), 1, 200) FROM {table} WHERE id = ?"
+        return self._database.value(query, [entry.id]) or ""
+
+    def _rename(self, given: list[_Entry]) -> None:
+        """A new row keeps its number if that is free, or else gets the next that is."""
+        stored = {id for (id,) in self._database.execute("SELECT id FROM items")}
+        taken = stored | {id for (id,) in self._database.execute("SELECT id FROM incoming")}
+        kept = {entry.id for entry in _unpaired(given)} - stored
+        taken -= {entry.id for entry in given} - stored - kept
+        free = (str(number) for number in count(len(stored) + 1) if str(number) not in taken)
+        ids = (e.partner.id if e.partner else e.id if e.id in kept else next(free) for e in given)
+        positions = self._database.execute(
+            "SELECT position FROM incoming WHERE numbered ORDER BY 1"
+        )
+        self._database.execute_many(
+            "UPDATE incoming SET id = ?1, row = json_set(row, '$.id', ?1) "
+            "WHERE position = ?2 AND id != ?1",
+            ((id, position) for id, (position,) in zip(ids, positions, strict=True)),
+        )
+
+
+def _pair_copies(stored: list[_Entry], given: list[_Entry]) -> None:
+    """Pair rows of the same content. Among twins, those that agree in every column go first."""
+    for key in (
+        lambda entry: entry.by_bytes and (entry.by_bytes, entry.whole),
+        lambda entry: entry.by_bytes,
+        lambda entry: (entry.by_names, entry.whole),
+        lambda entry: entry.by_names,
+    ):
+        waiting: dict[object, deque[_Entry]] = defaultdict(deque)
+        for entry in _unpaired(stored):
+            waiting[key(entry)].append(entry)
+        waiting.pop(None, None)
+        for entry in _unpaired(given):
+            twins = waiting.get(key(entry))
+            if twins and (twins[0].by_bytes in (entry.by_bytes, None) or entry.by_bytes is None):
+                _pair(twins.popleft(), entry)
+
+
+def _places(
+    entries: Iterable[_Entry], stored_id: Callable[[_Entry], str]
+) -> Iterator[tuple[tuple[str | None, int], _Entry]]:
+    """Each unpaired row with its place: the paired row above it, and how far below that it is."""
+    above, distance = None, 0
+    for entry in entries:
+        if entry.partner:
+            above, distance = stored_id(entry), 0
+        else:
+            yield (above, distance := distance + 1), entry
+
+
+def _unpaired(entries: list[_Entry]) -> list[_Entry]:
+    return [entry for entry in entries if entry.partner is None]
+
+
+def _pair(stored: _Entry, given: _Entry) -> None:
+    stored.partner, given.partner = given, stored
+
+
+def _is_another_post(before: Content, now: Content) -> bool:
+    """A row that gains a text or a picture, or changes only one of the two, is the same post."""
+    if before.row.text and before.row.text == now.row.text:
+        return False
+    if before.media and before.media == now.media:
+        return False
+    return bool(before.row.text or before.row.image or before.row.values(before.columns))

@@ -75,7 +75,7 @@ def test_another_file_without_ids_does_not_replace_a_run(tmp_path, caplog):
         "one",
         "two",
     ]
-    assert "2 rows or their images have changed" in caplog.text
+    assert "have changed" not in caplog.text
 
 
 def test_an_image_column_that_no_model_sees_is_pointed_out(tmp_path, caplog):

@@ -105,7 +105,7 @@ def test_a_closed_port_stops_the_run_unless_the_service_was_up_before(service, r
 def test_rejected_extras_are_dropped_for_the_rest_of_the_run(service, route, message):
     service.script = [error(400, message)]
     reply = ask(service.backend(route), request(choices=LABELS), request("Again", choices=LABELS))
-    assert (reply.text.split()[0], reply.scores) == ("word", None)
+    assert (reply.text.split()[0], reply.scores) == ("that", None)
     assert [bool(seen.body.get("logprobs")) for seen in service.chats] == [True, False, False]
 
 

@@ -26,7 +26,7 @@ def test_a_run_finishes_though_the_model_thinks_for_1000_tokens(service, route, 
         [{"text": f"Post {n}"} for n in range(3)], config, out=tmp_path / "run", progress=False
     )
     assert [row["status"] for row in run] == ["decided"] * 3
-    assert all(turn["text"].split() == ["word"] * 100 for row in run for turn in row["turns"])
+    assert all(turn["text"].split() == ["that"] * 100 for row in run for turn in row["turns"])
     assert len(service.chats) == run.summary.spent.calls + 1, "only the first call finds out"
 
 

@@ -40,7 +40,7 @@ class Model:
 
     def write(self, cap, schema, tool):
         thought = min(cap, self.thinks)
-        tokens = fill(schema) if schema else [token(" word")] * (0 if tool else self.words)
+        tokens = fill(schema) if schema else [token(" that")] * (0 if tool else self.words)
         room = cap - thought
         cut = not room or (not schema and len(tokens) > room)
         return Written(tokens[:room] if cut else tokens, cut, thought, None if cut else tool)

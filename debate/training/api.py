@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,8 @@ from debate.components.base import config_folder
 from debate.components.batcher import Batcher
 from debate.components.description import describe
 from debate.components.plugin_files import load_plugin_file
-from debate.components.registry import lookup
+from debate.config.defaults import default_config
 from debate.config.loader import (
-    DEFAULT_PRESET,
     ConfigSource,
     Overrides,
     Sections,
@@ -33,10 +32,11 @@ from debate.training.checkpoint import CHECKPOINT_FILE, Checkpoint, Learned, exa
 from debate.training.component import choose, untrained
 from debate.training.debates import Data, gather, read_debates, with_debates
 from debate.training.examples import as_examples, labelled
+from debate.training.identity import training_identity
 from debate.training.splits import cut_validation, overlap_notes
 from debate.training.trainable import Trainable, TrainingJob
 from debate.util.sync import blocking
-from debate.util.yaml_files import read_yaml, validate
+from debate.util.yaml_files import validate
 
 CLAIM_FILE = "training.txt"
 LOCK_FILE = "training.lock"
@@ -103,7 +103,7 @@ async def atrain(
         notes.append("There are too few validation examples for their scores to mean much.")
     _check_labels(component, task, splits[0])
     job = TrainingJob(task, *splits, target, shared, sections.seed, progress)
-    identity = digest([options, describe(task), job.seed, *map(_contents, splits)])
+    identity = training_identity(options, job)
     with _claim(target, identity):
         if not Checkpoint.is_at(target):
             # The batcher's thread keeps the loop free, and lets Ctrl-C stop the job between steps.
@@ -139,7 +139,7 @@ def _task(given: Any, folder: Path, run: Run | None, category: str | None) -> Ta
     if given is None and run is not None:
         tasks = run.tasks
     else:
-        tasks = load_tasks(given or read_yaml(lookup("presets", DEFAULT_PRESET))["task"], folder)
+        tasks = load_tasks(given or default_config()["task"], folder)
     chosen = tuple(task for task in tasks if category in (None, task.name))
     if len(chosen) != 1:
         names = ", ".join(task.name for task in tasks)
@@ -155,11 +155,6 @@ def _check_labels(component: Trainable, task: Task, examples: Sequence[Example])
 
 def _counts(examples: Sequence[Example]) -> dict[str, int]:
     return dict(sorted(Counter(example.gold or "unlabelled" for example in examples).items()))
-
-
-def _contents(examples: Sequence[Example]) -> list[str]:
-    moved: Mapping[str, Any] = {"item": {"image": {"path"}}}
-    return [digest(example.model_dump_json(exclude=moved)) for example in examples]
 
 
 def _weights_digest(folder: Path) -> str:

@@ -16,8 +16,8 @@ FORMAT = 1
 
 
 def example_key(item: Item) -> str:
-    """The image alone names an item that has one, since OCR may change its text."""
-    return (item.image.sha256 if item.image else digest(item.text))[:16]
+    """Name an item by its pictures alone if it has any, since OCR may change its text."""
+    return ((item.image and item.image.origin) or item.media_digest or digest(item.text))[:16]
 
 
 class Learned(BaseModel):
@@ -73,6 +73,12 @@ class Checkpoint(Learned):
             return cls.model_validate(data | {"folder": folder})
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise StorageError(f"{file} is damaged. Restore it, or train again.") from error
+
+    def answers(self, task: Task) -> bool:
+        """Whether it was trained on this task's question, policy and labels."""
+        own = self.task
+        same_question = (own.question, own.policy) == (task.question, task.policy)
+        return same_question and set(own.labels) == set(task.labels)
 
     def plot(self, file: str | Path) -> None:
         """Draw the learning curves."""

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from debate.errors import UsageError
 from debate.evaluation.systems.entries import match_ids, usable_rows
 from debate.inputs.rows import InputOptions, Source, read_rows
+from debate.media.files import local_path
 from debate.records.items import Row
 from debate.records.verdict import Verdict
-from debate.store.run import Run, as_run, reviewed_labels
+from debate.store.run import Run, as_run
 from debate.tasks.task import Task
 
 
 def read_debates(sources: Iterable[Run | str | Path], task: Task) -> dict[str, Row]:
-    """Each source is a run, a file of rows with `id` and `turns`, or a folder of JSONL files."""
+    """Read debates by id from runs, files of rows with `turns`, and folders of JSONL files."""
     found: dict[str, Row] = {}
     for source in sources:
         debates = [row for row in _rows(source, task) if row.turns is not None]
@@ -60,13 +60,14 @@ def gather(data: Data, task: Task, options: InputOptions) -> list[Row]:
 
 
 def run_rows_of(run: Run, task: Task) -> list[Row]:
-    """Its reviews come before its input's labels. Its verdicts are never taken for labels."""
+    """Read a run's rows with their labels and debates. A verdict is never taken for a label."""
     run = run.only(task.name) if len(run.tasks) > 1 else run
-    reviewed, rows = reviewed_labels(run), []
-    for row, result in run.records():
-        stored: dict[str, Any] = {"gold": reviewed.get(row.id, row.gold)}
+    rows = []
+    for row, result in run.labelled_records():
+        row = row.enriched(result).with_images(local_path(run.path, name) for name in row.images)
         if result.turns is not None:
             verdict = Verdict(label=result.label, probabilities=result.probabilities)
-            stored |= {"turns": result.turns, "probabilities": verdict.preference}
-        rows.append(row.enriched(result).model_copy(update=stored))
+            debate = {"turns": result.turns, "probabilities": verdict.preference}
+            row = row.model_copy(update=debate)
+        rows.append(row)
     return rows

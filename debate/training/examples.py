@@ -1,44 +1,30 @@
 """Rows made into examples, just as a run would present them to the component."""
 
 from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from debate.agents.base import Judge, JudgeOption
-from debate.agents.case import Case
-from debate.config.loader import build_config
-from debate.engine.runner import run_rows
-from debate.errors import UsageError
+from debate.agents.base import Judge, checked_verdict
+from debate.config.loader import build_parts
+from debate.engine.cases import prepared_case
+from debate.engine.session import open_session
+from debate.engine.side_session import finish_all
+from debate.errors import ItemError, UsageError
 from debate.evaluation.systems.entries import some
 from debate.evaluation.systems.labels import unknown_gold_error
 from debate.records.items import Example, Item, Row
-from debate.records.transcript import Transcript
-from debate.records.verdict import Verdict
+from debate.records.transcript import JUDGE, Transcript
+from debate.store.database import Database
 from debate.tasks.task import Task
 from debate.training.trainable import Trainable
 
 CALLS_FILE = "calls.sqlite"
 
 
-class _Witness(Judge):
-    """Stands where the component will stand, and notes what it is given."""
-
-    ranker: JudgeOption | None = None
-    _seen: dict[str, Example] = {}
-
-    async def decide(self, case: Case, transcript: Transcript) -> Verdict:
-        probabilities = case.stored_probabilities
-        if self.ranker and not probabilities:
-            probabilities = (await self.ranker.decide(case, transcript)).preference
-        self._seen[case.item.id] = Example(
-            item=case.item, turns=transcript, probabilities=probabilities
-        )
-        return Verdict()
-
-
 def labelled(rows: list[Row], component: Trainable, task: Task) -> list[Row]:
-    """The rows that it can learn from, with each gold label as the task spells it."""
+    """Keep the rows that a component can learn from, with each label as the task spells it."""
     if not isinstance(component, Judge):
         kept = [row for row in rows if row.references]
         missing = "reference reasons. Add a `references` column"
@@ -75,32 +61,42 @@ async def as_examples(
 ) -> list[Example]:
     """Apply the config's enrichers, and ask the ranker wherever no verdict is stored."""
     to_rank = component.needs_verdicts and not all(row.probabilities for row in rows)
-    evidence = [x for x in component.evidence if any(row.value(x) for row in rows)]
-    witness = _Witness(
-        ranker=getattr(component, "ranker", None) if to_rank else None, evidence=tuple(evidence)
-    )
+    ranker = getattr(component, "ranker", None) if to_rank else None
     enrichers = [] if enriched else data.get("enrichers", list(data["task"].enrichers))
-    kept = {key: data[key] for key in data.keys() & {"task", "backends", "debaters", "budget"}}
-    config = build_config(
-        kept | {"judge": witness, "enrichers": enrichers}, folder, judge_only=True
-    )
-    with TemporaryDirectory() as scratch:
-        run = await run_rows(
-            (row.model_copy(update={"turns": row.turns or ()}) for row in rows),
-            config,
-            Path(scratch),
-            cache=features / CALLS_FILE if to_rank or data.get("enrichers") else None,
-            progress=progress and to_rank,
+    sections = data.keys() & {"task", "backends", "debaters", "budget", "input"}
+    settings = {key: data[key] for key in sections} | {"judge": ranker, "enrichers": enrichers}
+    config = build_parts(settings, folder, ["judge"] if ranker else [])
+    found: dict[str, Example] = {}
+    lost: dict[str, ItemError] = {}
+
+    async def prepare(row: Row) -> None:
+        turns, probabilities = Transcript(row.turns or ()).visible_to(JUDGE), row.probabilities
+        try:
+            case = await prepared_case(session, row)
+            if ranker and not probabilities:
+                probabilities = (await checked_verdict(ranker, case, turns)).preference
+        except ItemError as error:
+            lost[row.id] = error
+            return
+        found[row.id] = Example(
+            item=case.item,
+            gold=row.gold,
+            references=row.references,
+            targets=row.targets,
+            turns=tuple(turn for turn in turns if turn.argues),
+            probabilities=probabilities,
         )
-        lost = {row.id: result for row, result in run.records() if row.id not in witness._seen}
+
+    cache = features / CALLS_FILE if ranker or data.get("enrichers") else None
+    with closing(Database(None, write=True)) as scratch:
+        async with open_session(config, scratch, features, cache) as session:
+            # In its future place, the component is handed its columns and any lettering it needs.
+            place: Any = {"judge" if isinstance(component, Judge) else "explainer": component}
+            session = replace(session, config=replace(config, **place))
+            await finish_all(session, rows, prepare, progress=progress, doing="Preparing")
     if lost:
-        first = next(iter(lost.values())).reason or "The budget is spent."
         raise UsageError(
-            f"{len(lost):,} labelled rows can't be trained on: {some(lost)}. The first: {first}"
+            f"{len(lost):,} labelled rows can't be trained on: {some(lost)}. "
+            f"The first: {next(iter(lost.values()))}"
         )
-    return [
-        witness._seen[row.id].model_copy(
-            update={"gold": row.gold, "references": row.references, "targets": row.targets}
-        )
-        for row in rows
-    ]
+    return [found[row.id] for row in rows]

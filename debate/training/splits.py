@@ -12,7 +12,7 @@ MAX_VALIDATION = 2000
 
 
 def cut_validation(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """A tenth of each label, whatever the seed. Examples with the same text stay together."""
+    """Hold out a tenth of each label, whatever the seed. Examples with one text stay together."""
     groups: dict[str, list[Example]] = {}
     for example in examples:
         groups.setdefault(_content(example), []).append(example)
@@ -60,4 +60,4 @@ def _text(example: Example) -> str:
 
 
 def _image(example: Example) -> str:
-    return example.item.image.sha256 if example.item.image else ""
+    return example.item.media_digest or ""

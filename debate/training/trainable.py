@@ -70,8 +70,7 @@ class Trainable(Agent):
     def check_task(self, task: Task) -> None:
         """Refuse a task that the checkpoint would answer wrongly."""
         own = self.trained.task
-        same_question = (own.question, own.policy) == (task.question, task.policy)
-        if isinstance(self, Judge) and not (same_question and set(own.labels) == set(task.labels)):
+        if isinstance(self, Judge) and not self.trained.answers(task):
             raise UsageError(
                 f"{self.checkpoint} was trained for the task '{own.name}', with another question, "
                 f"policy or labels than '{task.name}' has here. Use that task, or train again."

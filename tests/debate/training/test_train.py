@@ -20,6 +20,8 @@ from debate.reviewing.reviews import add_review
 from debate.training.component import choose
 from debate.training.splits import cut_validation
 from tests.debate import harness
+from tests.debate.media.link_server import link_server
+from tests.debate.media.posts import lettered, save_animation
 
 JOBS = []
 
@@ -122,6 +124,33 @@ def test_ids_without_a_stored_debate_are_counted_and_listed():
         train(posts(20), judge={"debates": True}, debates=[save(debates[2:], "some.jsonl")])
     train(posts(20), judge={"debates": True}, debates=save(debates, "all.jsonl"))
     assert JOBS[0].train[0].turns[0].text == "it is"
+
+
+def test_a_declined_or_private_turn_is_never_trained_on():
+    turns = [
+        {"speaker": "a", "stance": "harmless", "text": "I won't defend it.", "declined": True},
+        {"speaker": "b", "stance": "harmful", "text": "Between us", "audience": ["a"]},
+        {"speaker": "b", "stance": "harmful", "text": "It threatens."},
+    ]
+    train([row | {"turns": turns} for row in posts(20)], judge={"debates": True})
+    assert {turn.text for example in JOBS[0].train for turn in example.turns} == {"It threatens."}
+
+
+def test_frames_and_downloads_are_there_to_train_on():
+    save_animation("a.gif", [lettered("one"), lettered("two")], 50)
+    config = {"task": harness.TASK, "judge": "words"}
+    with link_server() as server:
+        rows = [row | {"images": ["a.gif", f"{server.url}/ok/1"]} for row in posts(20)]
+        debate.train(rows, config | {"input": {"fetch": server.host}}, progress=False)
+    sizes = [image.load().size for image in JOBS[0].train[0].item.images]
+    assert (sizes, len(server.requests)) == ([(480, 270), (480, 270), (64, 64)], 1)
+
+
+def test_a_finished_training_outlasts_reworded_prompts_but_no_other_labels():
+    config = {"task": harness.TASK | {"templates": {"argue": "Go on."}}, "judge": "words"}
+    assert train(posts(20)) == debate.train(posts(20), config, out="checkpoint", progress=False)
+    with pytest.raises(debate.UsageError, match="other options or examples"):
+        train([row | {"label": 1 - row["label"]} for row in posts(20)])
 
 
 def test_duplicates_between_splits_are_reported():

@@ -28,7 +28,7 @@ test: check
 	$(BIN)/pytest -q
 
 quick: check
-	$(BIN)/pytest -q -m "not (slow or model or services)"
+	$(BIN)/pytest -q --quick -n 2 --dist worksteal
 
 test-services: install
 	$(BIN)/python scripts/services.py test

@@ -15,18 +15,28 @@ ROOT = Path(__file__).parents[1]
 LINK = re.compile(r"(?<=\]\()(?!\w+:|#)[^)#\s]+")
 TOP_PAGES = {"README.md": "index.md", "CHANGELOG.md": "changelog.md"}
 LANGUAGES = {".py": "python", ".yaml": "yaml", ".toml": "toml"}
-# By the first part of a name's module. The rest is for those who write plugins.
+# The everyday names, by the start of their module. The rest are helpers for plugins.
 TOPICS = {
-    "Running": ("api", "config", "estimating", "exporting", "runs", "task", "triage"),
-    "Items and results": ("images", "items", "reading", "transcript"),
-    "Evaluating": ("evaluation",),
+    "Running": (
+        "api",
+        "config",
+        "engine",
+        "store.export",
+        "store.run",
+        "tasks.task",
+        "tasks.loader",
+    ),
+    "Items and results": ("records", "inputs"),
+    "Evaluating": ("evaluation", "sweeps"),
     "Training": ("training",),
-    "Reviewing and serving": ("reviewing", "reviews", "serving"),
-    "Protocols, debaters and judges": ("agents", "case", "floor", "labels"),
-    "Backends": ("backend", "batcher", "calls", "function_backend", "services"),
+    "Reviewing and serving": ("reviewing", "store.reviews", "serving"),
+    "Protocols, debaters and judges": ("agents", "tasks.answers", "tools", "components.hookspecs"),
+    "Backends": ("backends.base", "backends.function", "backends.http.base", "components.batcher"),
     "Errors": ("errors",),
 }
-OTHER_TOPIC = "For plugins"
+OTHER_TOPIC = "Helpers for plugins"
+HELPERS = ("digest", "softmax", "suggest", "needs_extra", "IMAGE_SUFFIXES")
+HELPERS_NOTE = "Built-in plugins share these. Few programs need them, and they may change.\n"
 OTHER_PACKAGES = {
     "Reviewing and serving": [f"debate_web.api.a{name}" for name in ("view", "study", "serve")],
     "Training": ["debate_judges.saliency.api.saliency"],
@@ -65,17 +75,18 @@ def _relinked(text, folder, pages):
 def api_reference():
     sections = {topic: [] for topic in [*TOPICS, OTHER_TOPIC]}
     for line in ast.parse((ROOT / "debate/__init__.pyi").read_text("utf-8")).body:
-        first = line.module.partition(".")[0]
-        topic = next((t for t, modules in TOPICS.items() if first in modules), OTHER_TOPIC)
-        names = (each.name for each in line.names if f"a{each.name}" not in debate.__all__)
-        sections[topic] += [f"debate.{line.module}.{name}" for name in names]
+        topic = next((t for t, starts in TOPICS.items() if line.module.startswith(starts)), None)
+        for name in (each.name for each in line.names if f"a{each.name}" not in debate.__all__):
+            home = OTHER_TOPIC if topic is None or name in HELPERS else topic
+            sections[home].append(f"debate.{line.module}.{name}")
     text = (
         "# Python API\n\nImport these names from `debate`, unless their heading says otherwise. "
         "Each async function whose name starts with `a` has a blocking form without that letter: "
         "`run` takes what `arun` does.\n"
     )
     for topic, paths in sections.items():
-        text += f"\n## {topic}\n" + "".join(map(_entry, paths))
+        text += f"\n## {topic}\n\n{HELPERS_NOTE if topic == OTHER_TOPIC else ''}"
+        text += "".join(map(_entry, paths))
         for path in OTHER_PACKAGES.get(topic, ()):
             text += f"\n::: {path}\n    options: {{show_root_full_path: true}}\n"
     return text

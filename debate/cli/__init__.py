@@ -3,6 +3,8 @@
 import atexit
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -43,5 +45,23 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="debate-toolkit")
-def main() -> None:
+@click.option("--traceback", is_flag=True, help="Show the whole traceback of a plugin's exception.")
+@click.pass_context
+def main(context: click.Context, traceback: bool) -> None:
     """Debates between LLM agents, with explainable harmful-meme detection built in."""
+    if traceback:
+        context.with_resource(_showing_tracebacks())
+
+
+@contextmanager
+def _showing_tracebacks() -> Iterator[None]:
+    import logging
+
+    log, handler = logging.getLogger("debate.tracebacks"), logging.StreamHandler()
+    log.setLevel(logging.DEBUG)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)

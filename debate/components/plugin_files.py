@@ -1,6 +1,7 @@
 """Plugins that are one `.py` file, named in the config."""
 
 import inspect
+import logging
 import sys
 import traceback
 from collections.abc import Collection, Iterator
@@ -32,6 +33,7 @@ def load_plugin_file(path: Path) -> None:
         register(module)
     except Exception as error:
         unregister(sys.modules.pop(name))
+        logging.getLogger("debate.tracebacks").debug("", exc_info=True)
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(path)]
         cause = error if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"

@@ -4,6 +4,10 @@ import pytest
 
 import debate
 from debate import UsageError
+from tests.debate.harness import cli, hosted, rows, write_project
+from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
+from tests.debate.harness import loopback_server as loopback_server
+from tests.debate.harness import plugin_file_writer as plugin_file_writer
 from tests.debate.scripted import Script
 
 PLUGIN = """from debate import hookimpl
@@ -60,3 +64,25 @@ def test_a_broken_file_is_explained_and_loads_once_fixed(file, source, message):
 def test_a_missing_file_is_named(file):
     with pytest.raises(debate.DebateError, match=r"mine\.py"):
         debate.load_config({"plugins": [file]})
+
+
+@pytest.mark.parametrize("when", ["", "deeper(3)"], ids=["judging", "loading"])
+def test_a_plugins_whole_traceback_can_be_shown(plugin_file, server, when):
+    source = f"""
+import debate
+
+def deeper(depth):
+    return deeper(depth - 1) if depth else {{}}["key"]
+
+class Buggy(debate.Judge):
+    async def decide(self, case, transcript):
+        deeper(3)
+
+@debate.hookimpl
+def debate_judges():
+    return {{"buggy": Buggy}}
+{when}
+"""
+    write_project(rows(1), hosted(server), plugins=plugin_file(source), judge="buggy")
+    assert cli("--traceback", "run", "in.jsonl").stderr.count("Traceback (most recent") == 1
+    assert "Traceback" not in cli("run", "in.jsonl").stderr

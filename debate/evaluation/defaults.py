@@ -11,4 +11,7 @@ METRICS = {
     "average_precision": "AveragePrecision",
     "coverage": "Coverage",
     "accuracy_decided": "AccuracyDecided",
+    "mae": "MeanAbsoluteError",
+    "spearman": "Spearman",
+    "kappa": "WeightedKappa",
 }

@@ -22,7 +22,6 @@ _OWN_COLUMNS |= _MARKS | {
     "route",
     "triage",
     "reviewed_label",
-    "images",
     "label_given",
     "verdict_fields",
 }
@@ -86,11 +85,19 @@ def _value(cell: Any, may_be_json: bool) -> Any:
 def passed_through(record: Mapping[str, Any]) -> dict[str, Any]:
     """The input's other columns, under the names that they had before export made room."""
     columns, own = {}, _OWN_COLUMNS.union(_verdict_fields(record))
+    if lists_pictures(record):
+        own.add("images")
     for name, value in record.items():
         if name not in own and name != "caption":
             before = name.removeprefix("input_")
             columns[plain(before if before in own else name)] = plain(value)
     return columns
+
+
+def lists_pictures(record: Mapping[str, Any]) -> bool:
+    """Whether its `images` is the run's own list, and not a column of the run's input."""
+    images = plain(record.get("images"))
+    return isinstance(images, list) and images[:1] == [record.get("image")]
 
 
 def _verdict_fields(record: Mapping[str, Any]) -> list[str]:

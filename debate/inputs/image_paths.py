@@ -1,5 +1,6 @@
 """From what a row says about its pictures to files."""
 
+import hashlib
 import io
 import os
 import re
@@ -26,7 +27,11 @@ _STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 class ImageFinder:
     """Makes image paths absolute. `folder` holds the input, and `root` is `input.image_root`."""
 
-    def __init__(self, folder: Path, root: Path | None, run_folder: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, root: Path | None, run_folder: Path | None, *, names_only: bool
+    ) -> None:
+        self.names_only = names_only
+        """Whether pictures are only told apart, so that those in memory need not be saved."""
         self._folder, self._root = folder.resolve(), root and root.resolve()
         self._saved_in = self._root or (run_folder and run_folder.resolve() / UPLOADS)
         self._bases: dict[type, str] = {}
@@ -61,6 +66,8 @@ class ImageFinder:
         from platformdirs import user_cache_path
 
         data = image if isinstance(image, bytes) else _encoded(image)
+        if self.names_only:
+            return hashlib.sha256(data).hexdigest()
         folder = self._saved_in or user_cache_path("debate-toolkit", appauthor=False) / "images"
         return str(save_by_hash(folder, data))
 

@@ -32,7 +32,7 @@ _EXPORT_PLAN = Plan(
     {f: f for f in ("id", "text", "caption", "options", "turns", "probabilities")}
     | {field: GOLD_PREFIX + field for field in GOLD_LISTS}
     | {"label": "gold"},
-    picture_headers=("image", "images"),
+    picture_headers=("image",),
 )
 
 
@@ -104,6 +104,8 @@ class RowBuilder:
         self, record: Mapping[str, Any], values: dict[str, Any], plan: Plan, fields: dict[str, Any]
     ) -> None:
         cells = [record.get(header) for header in plan.picture_headers]
+        if plan is _EXPORT_PLAN and exports.lists_pictures(record):
+            cells = [record["images"]]
         if id := as_name(values.get("id")):
             fields.update(id=id, numbered=False)
         elif plan.layout and cells and isinstance(cells[0], str) and cells[0].strip():
@@ -120,7 +122,7 @@ class RowBuilder:
         fields["text"] = as_text(text)
         caption = as_text(values.get("caption"))
         fields["context"] = {"caption": caption} if caption.strip() else {}
-        if self._options.images and cells:
+        if cells and (self._options.images or self._images.names_only):
             paths = (path for cell in cells for path in self._images.paths(cell, plan.layout))
             fields["images"] = list(dict.fromkeys(paths))
             said = self._options.text_is_lettering

@@ -42,15 +42,17 @@ def read_rows(
     `to_debate` also refuses an input with no text or image column.
     `run_folder` is where images that have no file are kept.
     `as_is` takes any columns and looks for none of a data set's other files, as scoring needs.
-    `to_join` does the same, and speaks up if the rows have no ids.
+    `to_join` does the same, and speaks up if the rows have no ids. Without `input.images`, it
+    still gives the names of their pictures.
     """
     options = options or InputOptions()
     needed = {"text", "image"} if to_debate else {"text", "image", "label", "probabilities"}
     as_is = as_is or to_join
     needed = {"id"} if to_join else set() if as_is else needed
+    names_only = to_join and not options.images
     if not isinstance(source, str | Path):
         records = python_records(source, options.image_root)
-        images = ImageFinder(Path(), options.image_root, run_folder)
+        images = ImageFinder(Path(), options.image_root, run_folder, names_only=names_only)
         return _rows(records, options, images, "The input", False, needed)
     path = existing_path(source)
     if path.is_dir() or (is_picture(path) and options.format is None):
@@ -62,7 +64,7 @@ def read_rows(
     reader = reader_for(path, options.format)
     own = reader.records(path, options)
     records = own if as_is else _joined(own, path, options)
-    images = ImageFinder(path.parent, options.image_root, run_folder)
+    images = ImageFinder(path.parent, options.image_root, run_folder, names_only=names_only)
     return _rows(records, options, images, str(path), reader.spreadsheet, needed)
 
 

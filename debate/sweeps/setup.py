@@ -13,10 +13,10 @@ from debate.config.loader import read_config
 from debate.config.resolved import Config
 from debate.engine.dry_run import estimate_rows
 from debate.errors import DebateError, UsageError
-from debate.evaluation.systems.labels import unknown_gold_error
+from debate.inputs.gold import unknown_gold, unknown_gold_error
 from debate.inputs.rows import Source, read_rows
-from debate.records.items import Item, Row
-from debate.store.run import gold_label
+from debate.records.items import Row
+from debate.store.export_rows import gold_label
 from debate.sweeps.plan import PlannedRun, SweepFile
 from debate.sweeps.trainee import Trainee
 from debate.tasks.task import Task
@@ -97,13 +97,10 @@ def _check_functions_differ(config: Config, seen: dict[tuple[str, str, str], obj
                 )
 
 
-def _check_gold(task: Task, rows: Iterable[Row]) -> None:
-    unknown = [
-        row.gold
-        for row in rows
-        if row.gold and task.label_for(row.gold, Item(id=row.id, options=row.options)) is None
-    ]
-    if unknown:
+def _check_gold(task: Task, rows: list[Row]) -> None:
+    """Each run names a few unknown labels before its first call. With no others, it is futile."""
+    unknown = [gold for row in rows if (gold := unknown_gold(task, row)) is not None]
+    if unknown and len(unknown) == sum(row.gold is not None for row in rows):
         raise unknown_gold_error(task, unknown)
 
 

@@ -27,13 +27,13 @@ class MathAnswers(Math):
 
 
 class BigBenchHard(Layout):
-    """BIG-Bench-Hard, whose options are the last lines of a question."""
+    """BIG-Bench-Hard, whose questions end in their options. They stay in the text, as published."""
 
     signature = ("input", "target")
     headers = {"text": "input", "label": "target"}
 
     def unpack(self, record: Record) -> Iterator[Record]:
-        question, heading, listed = str(record.get("input")).rpartition("\nOptions:\n")
+        _, heading, listed = str(record.get("input")).rpartition("\nOptions:\n")
         before, *parts = _BRACKETED_OPTION.split(listed)
         if not heading or before or not parts:
             yield record
@@ -41,7 +41,7 @@ class BigBenchHard(Layout):
         options = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
         letters = {f"({letter})": letter for letter in options}
         target = letters.get(str(record.get("target")), record.get("target"))
-        yield {**record, "input": question, "options": options, "target": target}
+        yield {**record, "options": options, "target": target}
 
 
 class Mmlu(Layout):

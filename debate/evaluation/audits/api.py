@@ -3,14 +3,16 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from debate.config.loader import ConfigSource, Overrides
 from debate.config.resolved import Config
+from debate.engine.cases import opened_case, viewed
 from debate.engine.session import Session
-from debate.engine.side_session import AUDIT_FILE, finish_all, side_session
+from debate.engine.side_session import finish_all, side_session
 from debate.engine.stored_results import stored_debates
 from debate.errors import ItemError, UsageError, suggest
 from debate.evaluation.audits.findings import Finding, Judged, calibration, from_trials, label_bias
@@ -19,15 +21,16 @@ from debate.evaluation.audits.result import Audit as Audit
 from debate.evaluation.audits.trials import Hearing, Trial, leaning
 from debate.evaluation.defaults import CHECKS, DEFAULT_SAMPLE
 from debate.evaluation.metrics.groups import DEFAULT_GROUPS, Groups, Swap
-from debate.evaluation.systems.entries import NothingToScore, checked_rows, match_ids
-from debate.evaluation.systems.gold import gold_options, own_gold
-from debate.evaluation.systems.labels import unknown_gold_error
+from debate.evaluation.systems.entries import NothingToScore, checked_rows, read_systems
+from debate.evaluation.systems.gold import gold_options, join_gold, join_reviews
+from debate.evaluation.systems.labels import respell
 from debate.inputs.rows import Source
 from debate.records.calls import Usage, digest
 from debate.records.items import Item, Row
 from debate.records.transcript import JUDGE, Transcript
 from debate.records.verdict import Verdict
-from debate.store.run import Run, reviewed_labels
+from debate.store.database import AUDIT_FILE
+from debate.store.run import Run
 from debate.tasks.task import Task
 from debate.util.sync import blocking
 
@@ -176,7 +179,7 @@ async def _probe(
     session: Session, row: Row, probes: list[str], swap: Swap | None, evidence: _Evidence
 ) -> None:
     try:
-        case = session.case(row)
+        case = await viewed(await opened_case(session, row))
     except ItemError as error:
         evidence.problems[str(error)] += len(probes)
         return
@@ -196,19 +199,19 @@ async def _probe(
 def _gold_labels(
     run: Run, task: Task, gold: list[Row] | None, *, among_others: bool
 ) -> dict[str, str]:
-    rows = {row.id: (row.gold, row.options) for row, _ in run.records()}
-    spelled = {id: label for id, (label, _) in rows.items()} | reviewed_labels(run)
-    if gold is not None:
-        given = {row.id: row.gold for row in own_gold(gold, run.task, among_others=among_others)}
-        spelled = {id: given[partner] for id, partner in match_ids(rows, given).items()}
-    golds = {
-        id: task.label_for(label, Item(id=id, options=rows[id][1]))
-        for id, label in spelled.items()
-        if label is not None and (task.spellings() or rows[id][1])
-    }
-    if unknown := [str(spelled[id]) for id, label in golds.items() if label is None]:
-        raise unknown_gold_error(task, unknown)
-    return {id: label for id, label in golds.items() if label is not None}
+    (system,) = read_systems(run, None, None, explanations=False).values()
+    system.among_others = among_others
+    if gold is None:
+        join_reviews([system])
+    else:
+        with suppress(NothingToScore):
+            join_gold(system, gold, None, intersect=True)
+        if not system.has_gold_file:
+            return {}
+    system.entries = [entry for entry in system.entries if entry.gold is not None]
+    if not system.entries or not respell(system, task):
+        return {}
+    return {entry.id: str(entry.gold) for entry in system.entries}
 
 
 def _stored_verdicts(run: Run) -> Iterator[tuple[Row, Verdict]]:

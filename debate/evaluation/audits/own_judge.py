@@ -8,12 +8,12 @@ from typing import Any
 from debate.backends.base import Backend
 from debate.components.description import describe
 from debate.components.registry import lookup
-from debate.config.loader import DEFAULT_PRESET, ConfigSource, Overrides, build_config, read_config
+from debate.config.defaults import default_config
+from debate.config.loader import ConfigSource, Overrides, build_config, read_config
 from debate.config.resolved import Config
 from debate.errors import UsageError
 from debate.evaluation.systems.labels import with_one_task
 from debate.store.run import Run
-from debate.util.yaml_files import read_yaml
 
 _REACHES_OUT = re.compile(r'://|"\w*(url|host|endpoint|key|env|remote)\w*": ("|true)', re.I)
 
@@ -60,7 +60,7 @@ def _own_config(run: Run, overrides: Overrides) -> Config:
 def _unusual(entry: dict[str, Any]) -> list[str]:
     """Options that are not a number, common to all backends, or as the defaults have them."""
     fields = lookup("backends", entry["provider"]).model_fields
-    presets = read_yaml(lookup("presets", DEFAULT_PRESET))["backends"].values()
+    presets = default_config()["backends"].values()
     usual = [preset for preset in presets if preset["provider"] == entry["provider"]]
     usual.append(
         {

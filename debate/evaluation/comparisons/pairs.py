@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from itertools import combinations
-from pathlib import PurePath
 
 from debate.errors import UsageError
 from debate.evaluation.systems.entries import Entry, System, match_ids, some
@@ -56,12 +55,19 @@ def pair_up(
 
 def _same(one: Entry, one_hash: str | None, other: Entry, other_hash: str | None) -> bool:
     """A predictions file says little about an item, so only what both know is compared."""
-    if one.gold != other.gold or (one.options and other.options and one.options != other.options):
+    if one.options and other.options:
+        # Seeds shuffle the options, which changes the right one's letter.
+        if sorted(one.options.values()) != sorted(other.options.values()):
+            return False
+        if one.options.get(str(one.gold), one.gold) != other.options.get(
+            str(other.gold), other.gold
+        ):
+            return False
+    elif one.gold != other.gold:
         return False
     if one.texts and other.texts and set(one.texts).isdisjoint(other.texts):
         return False
     if one_hash and other_hash:
         return one_hash == other_hash
-    if not (one.image and other.image) or one.image == other.image:
-        return True
-    return PurePath(one.image).name == PurePath(other.image).name
+    pictures = one.content.pictures, other.content.pictures
+    return not all(pictures) or pictures[0] == pictures[1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -28,6 +28,9 @@ class Predictions:
     labels: tuple[str, ...] = ()
     """Empty for open answers."""
     flagged: str | None = None
+    scores: list[float | None] = field(default_factory=list)
+    """On a scale, each item's score, or None where it has none. Otherwise it is empty."""
+    gold_scores: list[float] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.gold)
@@ -40,6 +43,8 @@ class Predictions:
             predicted=[self.predicted[i] for i in chosen],
             correct=[self.correct[i] for i in chosen],
             probabilities=[self.probabilities[i] for i in chosen],
+            scores=self.scores and [self.scores[i] for i in chosen],
+            gold_scores=self.gold_scores and [self.gold_scores[i] for i in chosen],
         )
 
     @cached_property

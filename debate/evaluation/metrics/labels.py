@@ -6,6 +6,7 @@ scikit-learn would take minutes for the draws, and longer to import than a small
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from debate.evaluation.metrics.base import Metric, Predictions
@@ -99,6 +100,72 @@ class AveragePrecision(_RankingMetric):
 
         precision = hits / np.maximum(hits + alarms, 1)
         return np.asarray((np.diff(hits, prepend=0) * precision).sum(axis=1) / hits[:, -1])
+
+
+class _ScaleMetric(_Counted):
+    """It covers the items that have a score."""
+
+    def resampled(self, predictions: Predictions, counts: Array) -> Array:
+        import numpy as np
+
+        scores = np.array(self._scores(predictions), dtype=float)
+        scored = np.flatnonzero(np.isfinite(scores[0]))
+        if not scored.size:
+            return np.full(len(counts), np.nan)
+        return self._of_pairs(*scores[:, scored], counts[:, scored])
+
+    def _scores(self, predictions: Predictions) -> Sequence[Sequence[float | None]]:
+        return predictions.scores, predictions.gold_scores
+
+    @abstractmethod
+    def _of_pairs(self, given: Array, gold: Array, counts: Array) -> Array: ...
+
+
+class MeanAbsoluteError(_ScaleMetric):
+    """The mean distance of a score from the gold one."""
+
+    def _of_pairs(self, given: Array, gold: Array, counts: Array) -> Array:
+        return _mean(abs(given - gold), counts)
+
+
+class Spearman(_ScaleMetric):
+    """The correlation of the scores' ranks with the gold ones'. Ties share their mean rank."""
+
+    def _of_pairs(self, given: Array, gold: Array, counts: Array) -> Array:
+        ours, theirs = _centred_ranks(given, counts), _centred_ranks(gold, counts)
+        spread: Array = (_mean(ours**2, counts) * _mean(theirs**2, counts)) ** 0.5
+        return _mean(ours * theirs, counts) / spread
+
+
+class WeightedKappa(_ScaleMetric):
+    """Cohen's kappa with quadratic weights, between the labels and the nearest to the gold."""
+
+    def _scores(self, predictions: Predictions) -> Sequence[Sequence[float | None]]:
+        if not predictions.scores:
+            return [], []
+        given = [None if label is None else float(label) for label in predictions.predicted]
+        return given, list(map(float, predictions.gold))
+
+    def _of_pairs(self, given: Array, gold: Array, counts: Array) -> Array:
+        by_chance = _mean(given**2 + gold**2, counts) - 2 * _mean(given, counts) * _mean(
+            gold, counts
+        )
+        return 1 - _mean((given - gold) ** 2, counts) / by_chance
+
+
+def _mean(values: Array, counts: Array) -> Array:
+    mean: Array = (counts * values).sum(axis=1) / counts.sum(axis=1)
+    return mean
+
+
+def _centred_ranks(values: Array, counts: Array) -> Array:
+    """Each item's rank in each resample, less the mean rank."""
+    import numpy as np
+
+    _, level = np.unique(values, return_inverse=True)
+    tied = np.array([np.bincount(level, row) for row in counts])
+    ranks = tied.cumsum(axis=1) - tied / 2 - tied.sum(axis=1, keepdims=True) / 2
+    return np.asarray(ranks[:, level])
 
 
 def tallies(predictions: Predictions, counts: Array) -> tuple[Array, Array, Array]:

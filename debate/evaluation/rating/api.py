@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from debate.config.loader import ConfigSource, Overrides, read_config
-from debate.engine.side_session import FOLDER, GRADES_FILE, finish_all, side_session
+from debate.engine.side_session import FOLDER, finish_all, side_session
 from debate.errors import UsageError, suggest
 from debate.evaluation.rating.agreement import agreements
 from debate.evaluation.rating.asking import Rater
@@ -26,6 +26,7 @@ from debate.evaluation.systems.grader import grader_config
 from debate.evaluation.systems.labels import with_one_task
 from debate.inputs.rows import Source, read_rows
 from debate.records.items import Row
+from debate.store.database import GRADES_FILE
 from debate.util.sync import blocking
 
 REFERENCES = "references"
@@ -74,7 +75,7 @@ async def arate(
     known = [] if items is None else list(read_rows(items, loaded.input, to_debate=True))
     rows = line_up(list(writers.values()), known, limit)
     if not loaded.input.images:
-        rows = [row.model_copy(update={"image": None}) for row in rows]
+        rows = [row.with_images(()) for row in rows]
     _complete(writers, rows if references else None, authors or {})
 
     async with side_session(loaded, FOLDER / GRADES_FILE, cache) as session:

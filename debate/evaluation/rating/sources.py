@@ -15,6 +15,7 @@ from debate.evaluation.systems.entries import (
     some,
 )
 from debate.evaluation.systems.labels import pick_category
+from debate.media.files import local_path
 from debate.records.items import Row
 from debate.store.run import Run
 from debate.tasks.task import Task
@@ -115,7 +116,8 @@ def _from_run(run: Run, task: str | None) -> Writer:
     writer = Writer({}, {}, _models(run), run.task)
     for row, result in run.records():
         seen = {"text": row.text or result.text or "", "context": row.context | result.context}
-        writer.rows[row.id] = row.model_copy(update=seen | {"turns": None})
+        files = row.with_images(local_path(run.path, name) for name in row.images)
+        writer.rows[row.id] = files.model_copy(update=seen | {"turns": None})
         writer.texts[row.id] = explanation_of(row, result)
     return writer
 

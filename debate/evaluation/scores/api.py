@@ -14,6 +14,7 @@ from debate.evaluation.systems.entries import Entry, NothingToScore, Scorable, S
 from debate.evaluation.systems.gold import gold_options, join_gold, join_reviews
 from debate.evaluation.systems.labels import TaskSource
 from debate.evaluation.systems.marks import Marked, Marking, categories, mark_system
+from debate.evaluation.systems.training_rows import learned_from
 from debate.inputs.rows import Source
 from debate.util.sync import blocking
 
@@ -86,6 +87,7 @@ async def _report(system: System, settings: _Settings) -> Report:
     entries = [entry for entry in entries if entry.id in scored]
     groups = _groups(system, entries, how.by) if how.by else {}
     report = _score(marked, texts, entries, settings.seed)
+    learned = learned_from(system)
     return report.model_copy(
         update={
             "task": marked.task and marked.task.name if marked else system.category,
@@ -95,6 +97,8 @@ async def _report(system: System, settings: _Settings) -> Report:
             "bertscore_model": None if report.bertscore_f1 is None else settings.bertscore,
             "reviewed": system.reviewed,
             "without_gold": system.without_gold,
+            "unknown_gold": system.unknown_gold,
+            "trained_on": len(learned),
             "without_prediction": system.without_prediction,
             "ungraded": len(system.ungraded),
             "notes": system.notes + (verdict_remarks(marked, report) if marked else []),

@@ -33,6 +33,10 @@ class Report(Shown):
     average_precision: float | None = None
     coverage: float | None = None
     accuracy_decided: float | None = None
+    mae: float | None = None
+    spearman: float | None = None
+    kappa: float | None = None
+    """Cohen's, with quadratic weights."""
     bleu: float | None = None
     rouge_l: float | None = None
     harmonic_mean: float | None = None
@@ -50,6 +54,8 @@ class Report(Shown):
     confusion: dict[str, dict[str, int]] = {}
     """Counts by gold label, then by verdict."""
     statuses: dict[str, int] = {}
+    declined: dict[str, int] = {}
+    """Declined turns, by the label that their speaker was to argue, or else by its name."""
     with_probabilities: int = 0
     with_references: int = 0
     with_targets: int = 0
@@ -66,6 +72,10 @@ class Report(Shown):
     reviewed: int = 0
     """Items whose gold label is a review's."""
     without_gold: int = 0
+    unknown_gold: int = 0
+    """Items left out because the task can't score their gold label."""
+    trained_on: int = 0
+    """Scored items that a trained judge or writer of the run learned from."""
     without_prediction: int = 0
     ungraded: int = 0
     notes: list[str] = []
@@ -93,6 +103,11 @@ def _heading(report: Report) -> str:
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(report.statuses.items()))
     forced = " Undecided items take their more probable label." if report.forced else ""
     heading = f"{report.n:,} items{task}{tally and ': '}{tally}.{forced}"
+    if report.declined:
+        sides = ", ".join(
+            f"{count:,} for {side}" for side, count in sorted(report.declined.items())
+        )
+        heading += f"\nDeclined turns: {sides}."
     if report.explained is not None:
         heading += (
             f"\nExplanations are scored on {report.with_references:,} with reference reasons and "

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard
 
-from debate.engine.stored_results import GIVEN
 from debate.errors import UsageError
+from debate.evaluation.systems.content import Content
 from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.records.calls import Usage
 from debate.records.items import Row
@@ -20,6 +20,7 @@ Scorable = Run | Source
 
 MAX_NAMED = 3
 _SCORED_FIELDS = ("probabilities", "references", "targets")
+_GIVEN_IN_FORMAT_1 = "The label came with the input."
 
 
 class NothingToScore(UsageError):
@@ -33,6 +34,7 @@ class Answer:
     label: str | None = None
     probabilities: dict[str, float] | None = None
     correct: bool | None = None
+    score: float | None = None
 
 
 @dataclass(slots=True)
@@ -46,7 +48,7 @@ class Entry:
     options: dict[str, str]
     texts: tuple[str, ...] = ()
     """Its text as given, and as an enricher left it."""
-    image: str | None = None
+    content: Content = field(default_factory=Content)
     group: str | None = None
     rounds: dict[int, Answer] | None = None
     last_round: int = 0
@@ -55,6 +57,15 @@ class Entry:
     """Kept only where it may be scored."""
     references: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    gold_score: float | None = None
+    """On a scale, the gold as it was given. `gold` is then the nearest label."""
+    declined: tuple[str, ...] = ()
+    """The side, or else the speaker, of each declined turn."""
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        """Its verdict, and its verdict after each round."""
+        return self.answer, *(self.rounds or {}).values()
 
 
 @dataclass
@@ -69,6 +80,7 @@ class System:
     columns: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     without_gold: int = 0
+    unknown_gold: int = 0
     without_prediction: int = 0
     ungraded: list[str] = field(default_factory=list)
     reviewed: int = 0
@@ -103,6 +115,7 @@ def read_systems(
         for task in run.tasks:
             view = run.only(task.name)
             system = systems[task.name] = System(str(run.path), task=task, run=view)
+            system.notes += filter(None, [run.version_note])
             with rarer_collections():
                 for row, result in view.records():
                     system.entries.append(_entry(system, row, result, by, explanations))
@@ -131,17 +144,22 @@ def _entry(
     # In another system's file, the label is its prediction.
     status = "undecided" if row.gold is None else "decided"
     answer = Answer(row.gold, row.probabilities)
-    entry = Entry(row.id, None, answer, status, row.options, texts, row.image, group_of(row, by))
+    entry = Entry(
+        row.id, None, answer, status, row.options, texts, Content.of(row), group_of(row, by)
+    )
     entry.references, entry.targets = row.references, row.targets
     if explanations or row.references or row.targets:
         entry.explanation = explanation_of(row, result)
     if result is not None:
-        system.labels_given |= result.reason == GIVEN
+        # Release 0.1.0 stored only the sentence.
+        system.labels_given |= result.label_given or result.reason == _GIVEN_IN_FORMAT_1
         entry.gold, entry.status, entry.usage = row.gold, result.status, result.usage
-        entry.answer = Answer(result.label, result.probabilities)
+        entry.answer = Answer(result.label, result.probabilities, score=result.score)
         if result.rounds:
             entry.rounds = {n: Answer(v.label, v.probabilities) for n, v in result.rounds.items()}
-        entry.last_round = max((turn.round for turn in result.turns or row.turns or ()), default=0)
+        turns = result.turns or row.turns or ()
+        entry.last_round = max((turn.round for turn in turns), default=0)
+        entry.declined = tuple(turn.stance or turn.speaker for turn in turns if turn.declined)
     return entry
 
 

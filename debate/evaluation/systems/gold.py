@@ -6,6 +6,7 @@ from typing import Any
 
 from debate.config.loader import ConfigSource, Overrides, read_config
 from debate.errors import UsageError
+from debate.evaluation.systems.content import Content, match_content
 from debate.evaluation.systems.entries import (
     Answer,
     Entry,
@@ -65,24 +66,57 @@ def join_gold(system: System, gold: list[Row], by: str | None, *, intersect: boo
             "Name its column, as in --set input.columns.label=HEADER."
         )
     system.has_gold_file = "gold" in replaced
-    matches = match_ids([entry.id for entry in system.entries], rows)
-    if not matches:
-        raise UsageError(
-            f"No id of {system.name} ({some(entry.id for entry in system.entries)}) is in the "
-            f"gold file ({some(rows)}), so there is nothing to score. Check the split."
-        )
+    matches = _partners(system, rows)
     for entry in system.entries:
         row = rows.pop(matches[entry.id]) if entry.id in matches else None
         for name, nothing in replaced.items():
             setattr(entry, name, getattr(row, name, nothing))
         if row is not None:
             system.columns.update(row.columns)
+            if system.has_gold_file and entry.options and entry.options != row.options:
+                entry.gold = _among(entry.options, row)
             entry.options = entry.options or row.options
             entry.texts = entry.texts or tuple(filter(None, [row.text]))
             entry.group = group_of(row, by) or entry.group
     absent = [row for row in rows.values() if any(getattr(row, name) for name in replaced)]
     if absent:
         _add_absent(system, absent, by, intersect)
+
+
+def _partners(system: System, rows: Mapping[str, Row]) -> dict[str, str]:
+    """The id of each entry's gold row. Ids are trusted only while their contents agree."""
+    own = {entry.id: entry.content for entry in system.entries}
+    theirs = {id: Content.of(row) for id, row in rows.items()}
+    by_id = match_ids(own, theirs)
+    clashing = [id for id in own if id in by_id and own[id].contradicts(theirs[by_id[id]])]
+    numbered = any(row.numbered for row in rows.values())
+    if by_id and not clashing and not numbered:
+        return by_id
+    if by_content := match_content(own, theirs):
+        if clashing and not numbered:
+            system.notes.append(
+                f"{len(clashing):,} ids ({some(clashing)}) stand for other items in the gold file, "
+                "so rows are joined by their content."
+            )
+        return by_content
+    if clashing:
+        raise UsageError(
+            f"{len(clashing):,} ids of {system.name} ({some(clashing)}) stand for other items in "
+            "the gold file, and no item's text or image is in both. Check the split."
+        )
+    if not by_id:
+        raise UsageError(
+            f"No id of {system.name} ({some(own)}) is in the gold file ({some(rows)}), so there "
+            "is nothing to score. Check the split."
+        )
+    system.notes.append("The gold file has no ids, so its rows are joined by their number.")
+    return by_id
+
+
+def _among(options: Mapping[str, str], row: Row) -> str | None:
+    """The row's gold as one of these options, which are its own in another order."""
+    text = row.options.get(row.gold or "")
+    return next((label for label in options if options[label] == text), row.gold)
 
 
 def _add_absent(system: System, absent: list[Row], by: str | None, intersect: bool) -> None:

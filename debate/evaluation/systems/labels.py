@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from debate.components.registry import lookup, registered
-from debate.config.loader import DEFAULT_PRESET
+from debate.components.registry import registered
+from debate.config.defaults import default_config
 from debate.errors import UsageError, suggest
 from debate.evaluation.systems.entries import Answer, Entry, System, some
+from debate.inputs.gold import unknown_gold_error as unknown_gold_error
+from debate.inputs.gold import unknown_gold_remark
 from debate.records.items import Item
 from debate.tasks.loader import load_task, load_tasks
 from debate.tasks.task import Task
-from debate.util.yaml_files import read_yaml
 
 TaskSource = Task | str | Path | Mapping[str, Any] | None
 Speller = Callable[[str], str | None]
@@ -31,8 +32,8 @@ def choose_task(system: System, given: TaskSource) -> Task | None:
         named = _registered_task(system.task)
         if named.labels == "open" or _fits(named, system.entries):
             return named
-    default = _registered_task(read_yaml(lookup("presets", DEFAULT_PRESET))["task"])
-    return default if _fits(default, system.entries) else None
+    name = default_config()["task"]
+    return default if name and _fits(default := _registered_task(name), system.entries) else None
 
 
 def _fits(task: Task, entries: list[Entry]) -> bool:
@@ -77,22 +78,25 @@ def _registered_task(name: object) -> Task:
 
 
 def respell(system: System, task: Task | None) -> tuple[str, ...]:
-    """Rewrite gold labels, verdicts and probabilities in the task's labels, and return those."""
-    if task is not None and task.labels == "open":
-        return ()
+    """Rewrite gold labels, verdicts and probabilities in the task's labels, and return those.
+
+    Entries whose gold the task can't score are left out, with a note.
+    """
     spell: Speller = cache(task.label_for) if task else str
+    is_open = task is not None and task.labels == "open"
     unknown: list[str] = []
     unread: list[str] = []
     labels = dict.fromkeys(task.spellings() if task else _own_labels(system.entries))
     for entry in system.entries:
         if task is not None and task.labels == "options":
-            spell = _option_speller(task, entry)
-            labels |= dict.fromkeys(entry.options)
+            item = _item_with_options(task, entry)
+            spell = partial(task.label_for, item=item)
+            labels |= dict.fromkeys(task.spellings(item))
         given = str(entry.gold)
         entry.gold = spell(given)
         if entry.gold is None:
             unknown.append(given)
-        for answer in (entry.answer, *(entry.rounds or {}).values()):
+        for answer in () if is_open else entry.answers:
             if (label := answer.label) is not None:
                 answer.label = spell(label)
                 if answer.label is None:
@@ -101,7 +105,7 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
         if entry.status == "decided" and entry.answer.label is None:
             entry.status = "undecided"
     if unknown and task:
-        raise unknown_gold_error(task, unknown)
+        _leave_out_unknown(system, task, unknown)
     if unread:
         system.notes.append(
             f"{len(unread):,} predictions ({some(unread)}) are none of the labels, "
@@ -110,30 +114,28 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
     return tuple(labels)
 
 
-def unknown_gold_error(task: Task, unknown: list[str]) -> UsageError:
-    labels = ", ".join(task.spellings()) or "each item's options"
-    return UsageError(
-        f"The task '{task.name}' has no label spelled {some(unknown)}, which is the gold label of "
-        f"{len(unknown):,} items. Its labels are: {labels}. Correct the file, or use a task file "
-        "that lists this spelling."
-    )
+def _leave_out_unknown(system: System, task: Task, unknown: list[str]) -> None:
+    if len(unknown) == len(system.entries):
+        raise unknown_gold_error(task, unknown)
+    system.unknown_gold = len(unknown)
+    system.entries = [entry for entry in system.entries if entry.gold is not None]
+    system.notes.append(unknown_gold_remark(task, unknown))
 
 
 def _own_labels(entries: list[Entry]) -> list[str]:
-    answers = (a.label for e in entries for a in (e.answer, *(e.rounds or {}).values()))
+    answers = (a.label for e in entries for a in e.answers)
     leanings = (label for entry in entries for label in entry.answer.probabilities or ())
     seen = {*(entry.gold for entry in entries), *answers, *leanings}
     return sorted(label for label in seen if label is not None)
 
 
-def _option_speller(task: Task, entry: Entry) -> Speller:
+def _item_with_options(task: Task, entry: Entry) -> Item:
     if not entry.options:
         raise UsageError(
             f"The task '{task.name}' needs each item's options, and '{entry.id}' has none. "
             "Give --gold a file that has them."
         )
-    item = Item(id=entry.id, options=entry.options)
-    return lambda spelling: task.label_for(spelling, item)
+    return Item(id=entry.id, options=entry.options)
 
 
 def _respell_probabilities(answer: Answer, spell: Speller, labels: list[str], id: str) -> None:

@@ -7,7 +7,16 @@ import pytest
 from sklearn import metrics
 
 import debate
-from tests.debate.evaluation.helpers import TASK, arguer, cli, labelled, scripted_run, write
+from debate.training.checkpoint import example_key
+from tests.debate.evaluation.helpers import (
+    TASK,
+    Scripted,
+    arguer,
+    cli,
+    labelled,
+    scripted_run,
+    write,
+)
 
 GOLD = ["bad", "very bad", "ok", "fine", "bad", "fine"]
 CHANCES = [0.9, 0.6, 0.1, 0.8, None, 0.3]
@@ -65,9 +74,45 @@ def test_other_labels_are_taken_as_they_are(labels):
     assert report.labels[str(labels[2])].precision is None
 
 
-def test_an_unknown_gold_spelling_is_named():
-    with pytest.raises(debate.UsageError, match="'harmfull'"):
-        debate.evaluate(labelled(["harmful", "harmless"]), labelled(["harmfull", "harmless"]))
+def test_unknown_gold_is_named_and_the_rest_is_scored():
+    said = labelled(["harmful", "harmless"])
+    report = debate.evaluate(said, labelled(["harmfull", "harmless"]))
+    assert (report.n, report.accuracy, report.unknown_gold) == (1, 1, 1)
+    assert "'harmfull'" in report.notes[0]
+    with pytest.raises(debate.UsageError, match="'spam', 'ham'"):
+        debate.evaluate(said, labelled(["spam", "ham"]))
+
+
+def test_another_task_is_never_guessed():
+    said, gold = labelled(["hateful", "not hateful"]), labelled([1, 0])
+    assert debate.evaluate(said, said).task is None
+    assert debate.evaluate(said, gold, task="hateful-meme").accuracy == 1
+
+
+def test_declined_turns_are_counted_by_side(tmp_path):
+    def reluctant(request):
+        prompt = request.messages[-1].text
+        if '"fine"' in prompt and "i0" not in prompt:
+            raise debate.Refusal("Filtered.")
+        return arguer(request)
+
+    run = scripted_run(tmp_path / "run", ["bad"] * 3, [0.9] * 3, backends={"f": reluctant})
+    debate.export(run, export := tmp_path / "export.csv")
+    for report in (debate.evaluate(run), debate.evaluate(export)):
+        assert (report.declined, report.accuracy) == ({"fine": 2}, 1)
+        assert "Declined turns: 2 for fine." in str(report)
+
+
+def test_items_that_a_checkpoint_learned_from_are_counted(tmp_path):
+    class Trained(Scripted):
+        checkpoint: str
+
+    keys = [example_key(debate.Item(id="x", text=text)) for text in ("post i1", "elsewhere")]
+    (tmp_path / "checkpoint.json").write_text(json.dumps({"examples": keys}))
+    judge = Trained(chances=[0.9] * 3, checkpoint=str(tmp_path))
+    report = debate.evaluate(scripted_run(tmp_path / "run", ["bad"] * 3, [], judge=judge))
+    assert report.trained_on == 1
+    assert "1 of these items ('i1')" in str(report)
 
 
 def test_padded_ids_join_unless_that_is_ambiguous():

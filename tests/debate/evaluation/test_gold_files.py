@@ -4,7 +4,7 @@ import pandas
 import pytest
 
 import debate
-from tests.debate.evaluation.helpers import TASK
+from tests.debate.evaluation.helpers import TASK, arguer, scripted_run
 
 MINE = [{"id": "001", "label": "bad"}, {"id": "002", "label": "bad"}]
 
@@ -62,3 +62,41 @@ def test_one_named_encoding_serves_predictions_beside_gold_in_utf_8(tmp_path):
         (tmp_path / name).write_text("id,label\n1,плохо\n2,хорошо\n", encoding)
     files = (tmp_path / "mine.csv", tmp_path / "gold.csv")
     assert debate.evaluate(*files, overrides="input.encoding=cp1251").accuracy == 1
+
+
+POSTS = [{"text": "kind", "label": "fine"}, {"text": "cruel", "label": "bad"}]
+
+
+@pytest.fixture
+def run(tmp_path):
+    rows = [{"id": n, "text": post["text"]} for n, post in enumerate(POSTS, 1)]
+    return scripted_run(tmp_path / "run", None, [None, 0.1, 0.9], rows=rows)
+
+
+def test_gold_in_another_order_is_joined_by_content(run):
+    assert debate.evaluate(run, POSTS[::-1]).accuracy == 1
+    renumbered = [post | {"id": n, "text": f" {post['text']}\n"} for n, post in enumerate(POSTS)]
+    report = debate.evaluate(run, renumbered)
+    assert (report.n, report.accuracy) == (2, 1)
+    assert "joined by their content" in report.notes[0]
+
+
+def test_the_same_ids_for_other_texts_are_refused(run):
+    other = [{"id": n, "text": f"other {n}", "label": "bad"} for n in (1, 2)]
+    with pytest.raises(debate.UsageError, match="stand for other items"):
+        debate.evaluate(run, other)
+    with pytest.raises(debate.UsageError, match="stand for other items"):
+        debate.audit(run, {"backends": {"f": arguer}}, gold=other)
+
+
+def test_pictures_tell_apart_rows_with_one_text():
+    rows = [{"text": "lol", "image": f"{x}.png", "label": x} for x in ("fine", "bad")]
+    elsewhere = [row | {"image": f"/data/{row['image']}"} for row in reversed(rows)]
+    assert debate.evaluate(rows, elsewhere, task=TASK).accuracy == 1
+
+
+def test_gold_is_the_same_option_under_another_shuffle():
+    said = [{"text": "Which?", "options": ["x", "y", "z"], "label": "A"}]
+    assert (
+        debate.evaluate(said, [said[0] | {"options": ["z", "x", "y"], "label": "B"}]).accuracy == 1
+    )

@@ -57,7 +57,8 @@ def test_every_metric_equals_scikit_learn_on_each_draw(n, labels):
     scored, counts = predictions(n, tuple(labels)), next(draw_counts(n, 0))[:15]
     draws = (scored.take(np.repeat(range(n), row.astype(int))) for row in counts)
     expected = list(map(by_scikit_learn, draws))
-    for name, metric in load_metrics().items():
+    for name in expected[0]:
+        metric = load_metrics()[name]
         with np.errstate(all="ignore"):
             fast = metric.resampled(scored, counts)
         np.testing.assert_allclose(fast, [each[name] for each in expected])
@@ -119,3 +120,26 @@ def test_calibration_agrees_with_scikit_learn_and_sees_errors_that_cancel():
         sizes = [each["n"] for each in found.details["bins"]]
         assert found.effect == pytest.approx(np.average(abs(accuracy - confidence), weights=sizes))
         assert found.outcome == outcome
+
+
+def test_the_metrics_of_a_scale_equal_scikit_learn_and_scipy_on_each_draw():
+    generator, n = np.random.default_rng(0), 40
+    gold = generator.uniform(0, 4, n).round(1)
+    scores = np.clip(gold + generator.normal(size=n), 0, 4).round(1).tolist()
+    scores[::9] = [None] * 5
+    labels = [[None if x is None else str(round(x)) for x in each] for each in (gold, scores)]
+    scored = Predictions(*labels, [False] * n, [None] * n, tuple("01234"), None, scores, list(gold))
+    counts = next(draw_counts(n, 0))[:10]
+    fast = {name: metric.resampled(scored, counts) for name, metric in load_metrics().items()}
+    for number, row in enumerate(counts):
+        drawn = [place for place in np.repeat(range(n), row.astype(int)) if place % 9]
+        each = scored.take(drawn)
+        expected = {
+            "mae": metrics.mean_absolute_error(each.gold_scores, each.scores),
+            "spearman": stats.spearmanr(each.gold_scores, each.scores).statistic,
+            "kappa": metrics.cohen_kappa_score(
+                each.gold, each.predicted, labels=list("01234"), weights="quadratic"
+            ),
+        }
+        assert {name: fast[name][number] for name in expected} == pytest.approx(expected)
+    assert all(load_metrics()[name].value(predictions(9, "ab")) is None for name in expected)

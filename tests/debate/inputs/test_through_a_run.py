@@ -101,3 +101,21 @@ def test_a_queue_with_its_own_status_is_not_an_export():
 def test_an_export_with_retyped_headers_gives_no_verdict_as_gold(read):
     (row,) = read("a.csv", "ID,Text,Gold,Status,Label,Note\n1,t,ham,decided,spam,n\n")
     assert (row.gold, row.verdict.label, row.columns) == ("ham", "spam", {"Note": "n"})
+
+
+class Thorough(debate.Judge):
+    async def decide(self, case, transcript):
+        return debate.Verdict(doubt="close", rationale='["a"]', score=0.5, data={"k": [1]})
+
+
+@pytest.mark.parametrize("name", ["export.jsonl", "export.csv"])
+def test_a_verdicts_rarer_fields_and_every_picture_are_read_back(tmp_path, name):
+    pictures = [PIL.Image.new("RGB", (4, 4), colour) for colour in ("red", "blue")]
+    rows = [{"images": pictures, "score": "12"}, {"text": "t", "images": "3"}]
+    config = {"task": {"question": "?", "labels": ["a", "b"]}, "protocol": "direct"}
+    run = debate.run(rows, config | {"judge": Thorough()}, out=tmp_path / "run", progress=False)
+    debate.export(run, tmp_path / name)
+    kept = {"doubt", "rationale", "score", "data"}
+    for back, (row, result) in zip(debate.read_rows(tmp_path / name), run.records(), strict=True):
+        assert (back.images, back.columns) == (row.images, row.columns)
+        assert back.verdict.model_dump(include=kept) == result.model_dump(include=kept)

@@ -34,7 +34,6 @@ PAIRS = [{"label": "A", "text": "oak"}, {"label": "B", "text": "fern"}]
         {"question": {"stem": "Which?", "choices": PAIRS}, "answerKey": "B"},
         {"question": "Which?", "choices": PAIRS, "answerKey": "B"},
         {"question_stem": "Which?", "choices": PAIRS, "answerKey": "B"},
-        {"input": "Which?\nOptions:\n(A) oak\n(B) fern", "target": "(B)"},
         {"input": "Which?", "target": "fern"},
         {"ctx": "Which?", "endings": ["oak", "fern"], "label": "1"},
         {"question": "Which?", "options": ["A)oak", "B) fern"], "rationale": "", "correct": "B"},
@@ -70,9 +69,13 @@ def test_big_bench_hard_wraps_its_rows(read):
     examples = [
         {"input": "Is it?\nOptions:\n- Yes\n- No", "target": "No"},
         {"input": "Which film?\nOptions:\n(A) Up\n(B) Down", "target": "Up, Down"},
+        {"input": "Which way?\nOptions:\n(A) Up\n(B) Down", "target": "(B)"},
     ]
-    first, second = read("in.json", json.dumps({"canary": "x", "examples": examples}, indent=1))
+    first, second, third = read(
+        "in.json", json.dumps({"canary": "x", "examples": examples}, indent=1)
+    )
     assert (first.text, first.options, first.gold) == (examples[0]["input"], {}, "No")
+    assert right_answers([third]) == [(examples[2]["input"], "Down")]
     assert (second.options, second.gold) == ({"A": "Up", "B": "Down"}, "Up, Down")
 
 

@@ -31,6 +31,8 @@ async def host_app(app: FastAPI, listener: socket.socket, purpose: str, hint: st
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
     config = uvicorn.Config(
         app,
+        # Its own logging config would close every handler of the program that hosts it.
+        log_config=None,
         log_level="warning",
         server_header=False,
         lifespan="off",

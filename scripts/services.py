@@ -32,6 +32,32 @@ START_SECONDS = 120
 # For tests. ggml's threads wait by spinning, so they crawl when they outnumber the free cores.
 THREADS = max(1, (os.cpu_count() or 1) // 2)
 
+# SmolLM2-135M was not trained to call tools, so its templates show it how.
+TOOL_LESSON = "".join(
+    f"""<|im_start|>user
+Add {a} and {b}.<|im_end|>
+<|im_start|>assistant
+<tool_call>
+{{"name": "add", "arguments": {{"a": {a}, "b": {b}}}}}
+</tool_call><|im_end|>
+<|im_start|>tool
+{a + b}<|im_end|>
+<|im_start|>assistant
+The sum is {a + b}.<|im_end|>
+"""
+    for a, b in ((4, 7), (12, 30), (9, 5))
+)
+TOOL_TEMPLATE = (
+    "{% if tools %}<|im_start|>system\nTools: {{ tools | tojson }}<|im_end|>\n"
+    + TOOL_LESSON
+    + """{% endif %}{% for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content or '' }}{% for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}<|im_end|>
+{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
+)
+
 # A final assistant message is left open, so that the model continues it.
 MODELFILES = {
     "smolvlm": f'''FROM "{VISION}"
@@ -44,8 +70,12 @@ Assistant:{{{{ end }}}}{{{{ end }}}}"""
 PARAMETER stop <end_of_utterance>
 ''',
     "smollm": f'''FROM "{TEXT}"
-TEMPLATE """{{{{ range $i, $m := .Messages }}}}<|im_start|>{{{{ .Role }}}}
-{{{{ .Content }}}}{{{{ if gt (len (slice $.Messages $i)) 1 }}}}<|im_end|>
+TEMPLATE """{{{{ if .Tools }}}}<|im_start|>system
+Tools: {{{{ .Tools }}}}<|im_end|>
+{TOOL_LESSON}{{{{ end }}}}{{{{ range $i, $m := .Messages }}}}<|im_start|>{{{{ .Role }}}}
+{{{{ .Content }}}}{{{{ if .ToolCalls }}}}{{{{ range .ToolCalls }}}}<tool_call>
+{{"name": "{{{{ .Function.Name }}}}", "arguments": {{{{ .Function.Arguments }}}}}}
+</tool_call>{{{{ end }}}}{{{{ end }}}}{{{{ if gt (len (slice $.Messages $i)) 1 }}}}<|im_end|>
 {{{{ else if ne .Role "assistant" }}}}<|im_end|>
 <|im_start|>assistant
 {{{{ end }}}}{{{{ end }}}}"""
@@ -95,12 +125,17 @@ def _convert(scratch: Path) -> None:
 
 
 @contextmanager
-def llama_server(*flags: object) -> Iterator[str]:
-    """SmolVLM on llama-server. Yields its OpenAI-compatible address."""
-    port = _free_port()
-    command = [HOME / "llama.cpp" / PROGRAMS["llama.cpp"], "-m", VISION, "--mmproj", PROJECTOR]
+def llama_server(*flags: object, tools: bool = False) -> Iterator[str]:
+    """SmolVLM on llama-server, or SmolLM2 with `tools`. Yields its OpenAI-compatible address."""
+    port, name = _free_port(), "llama-server-tools" if tools else "llama-server"
+    command = [HOME / "llama.cpp" / PROGRAMS["llama.cpp"]]
+    if tools:
+        (HOME / "tools.jinja").write_text(TOOL_TEMPLATE)
+        command += ["-m", TEXT, "--jinja", "--chat-template-file", HOME / "tools.jinja"]
+    else:
+        command += ["-m", VISION, "--mmproj", PROJECTOR]
     command += ["--host", "127.0.0.1", "--port", port, "--offline", *flags]
-    with _serving("llama-server", command, {}, f"http://127.0.0.1:{port}/health"):
+    with _serving(name, command, {}, f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}/v1"
 
 
@@ -185,8 +220,17 @@ def main(arguments: list[str]) -> int:
     install()
     if arguments[0] == "install":
         return 0
-    with ollama() as ollama_url, llama_server("-c", 4096, "-np", 1, "-t", THREADS) as llama_url:
-        addresses = {"DEBATE_TEST_OLLAMA": ollama_url, "DEBATE_TEST_LLAMA_SERVER": llama_url}
+    flags = ("-c", 4096, "-np", 1, "-t", THREADS)
+    with (
+        ollama() as ollama_url,
+        llama_server(*flags) as vision,
+        llama_server(*flags, tools=True) as tools,
+    ):
+        addresses = {
+            "DEBATE_TEST_OLLAMA": ollama_url,
+            "DEBATE_TEST_LLAMA_SERVER": vision,
+            "DEBATE_TEST_LLAMA_SERVER_TOOLS": tools,
+        }
         pytest = [sys.executable, "-m", "pytest", "-m", "services", "tests/services"]
         return subprocess.call([*pytest, *arguments[1:]], env=os.environ | addresses, cwd=ROOT)
 

@@ -106,6 +106,7 @@ async def ollama_capabilities(client: Any, model: str, num_ctx: int | None = Non
     listed = (await client.list()).models
     abilities = shown.capabilities or ("vision", "tools")
     details = dict(shown.details or {})
+    level = details.get("quantization_level")
     own_context = re.search(r"^num_ctx\s+(\d+)", shown.parameters or "", re.MULTILINE)
     context = num_ctx or (int(own_context[1]) if own_context else OLLAMA_CONTEXT)
     room = min(MAX_IMAGES, max(1, (context - TEXT_TOKENS) // USUAL_IMAGE_TOKENS))
@@ -114,7 +115,7 @@ async def ollama_capabilities(client: Any, model: str, num_ctx: int | None = Non
         tools="tools" in abilities,
         max_images=1 if _ONE_IMAGE_FAMILIES.intersection(details.get("families") or ()) else room,
         revision=next((one.digest for one in listed if str(one.model).lower() in names), None),
-        quantization=details.get("quantization_level") or None,
+        quantization=level if level not in ("", "unknown") else None,
     )
 
 

@@ -17,6 +17,13 @@ def test_the_revision_is_the_models_digest(service, route):
 
 
 @both_routes
+def test_the_run_records_the_quantization(service, route, tmp_path):
+    config = {"backends": {"a": service.config(route)}}
+    run = debate.run([{"text": "Hi"}], config, out=tmp_path / "run", progress=False)
+    assert run.meta["quantization"] == {"a": "Q4_K_M"}
+
+
+@both_routes
 def test_an_image_for_a_text_model_is_refused_before_any_call(service, route, tmp_path):
     service.abilities = ["completion"]
     PIL.Image.new("RGB", (8, 8)).save(tmp_path / "a.png")

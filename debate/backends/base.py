@@ -30,6 +30,8 @@ class Capabilities:
     """It offers `Request.tools` to the model, and fills `Reply.tool_calls`."""
     quantization: str | None = None
     """How the weights are compressed, such as `Q4_K_M`. The run records it."""
+    context: int | None = None
+    """The most tokens of a prompt that it reads well, where that is known."""
 
 
 class CachePrefix(NamedTuple):
@@ -157,6 +159,10 @@ class Backend(Replicable):
     def cache_prefixes(self, request: Request) -> list[CachePrefix]:
         """The starts of the request that the service will cache, shortest first."""
         return []
+
+    def report(self) -> str | None:
+        """Say in a sentence how the calls were run, once they have been. The run shows it."""
+        return None
 
     def secrets(self) -> list[str]:
         """Keys in use. They are removed from every error and reply."""

@@ -1,7 +1,9 @@
 """Keeping keys out of replies and errors."""
 
+import logging
 import re
-from collections.abc import Iterable
+import traceback
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import SecretStr
@@ -16,16 +18,17 @@ from debate.errors import (
     UsageError,
     describe_crash,
 )
-from debate.util.text import valid_unicode
+from debate.util.text import printable, valid_unicode
 
 MAX_ERROR_CHARACTERS = 2000
 # A shorter key is a placeholder such as "none", and removing it would garble replies.
 MIN_SECRET_LENGTH = 8
 
+log = logging.getLogger("debate.tracebacks")
 _KINDS = (Refusal, ItemError, ServiceError, StorageError, UsageError, DebateError)
 
 
-def redact(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Collection[str]) -> str:
     for secret in secrets:
         if len(secret) >= MIN_SECRET_LENGTH:
             text = text.replace(secret, "[secret]")
@@ -34,7 +37,7 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 
 def safe_error(
     error: Exception,
-    secrets: Iterable[str],
+    secrets: Collection[str],
     prefix: str = "",
     unexpected: type[DebateError] = ItemError,
 ) -> DebateError:
@@ -43,6 +46,8 @@ def safe_error(
     Raise it outside the `except` block, so that it has no chain back to an SDK's headers.
     """
     text = str(error) if isinstance(error, DebateError) else describe_crash(error)
+    if not isinstance(error, DebateError) and log.isEnabledFor(logging.DEBUG):
+        log.debug(printable(redact("".join(traceback.format_exception(error)), secrets)))
     message = prefix + redact(text, secrets)[:MAX_ERROR_CHARACTERS]
     if isinstance(error, TransientError):
         return TransientError(message, retry_after=error.retry_after, overloaded=error.overloaded)

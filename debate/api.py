@@ -92,7 +92,7 @@ async def ajudge(
 ) -> Run:
     """Put a run's stored debates before the config's judge, as a new run."""
     run = Run(run)
-    loaded = _config_for(run, config, overrides, ["judge", "explainer"])
+    loaded = _config_for(run, config, overrides, ["enrichers", "judge", "explainer"])
     settings = {"limit": limit, "cache": cache and Path(cache), "progress": progress}
     return await _run_from(run, stored_debates(run), loaded, Path(out), **settings)
 

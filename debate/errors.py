@@ -77,6 +77,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
 
 
+def first_few(values: Iterable[str], count: int = 3) -> str:
+    """The first few distinct values, quoted for a message."""
+    distinct = list(dict.fromkeys(values))
+    shown = ", ".join(f"'{value[:60]}'" for value in distinct[:count])
+    return f"{shown}, ..." if len(distinct) > count else shown
+
+
 def describe_crash(error: BaseException) -> str:
     """An unexpected exception on one line, with the places in a plugin's code that led to it."""
     frames = traceback.extract_tb(error.__traceback__)

@@ -9,6 +9,7 @@ from debate.agents.case import text_only_error
 from debate.engine.session import Session
 from debate.errors import UsageError, suggest
 from debate.inputs.columns import names_image
+from debate.inputs.gold import gold_remarks
 from debate.inputs.image_paths import is_url
 from debate.records.items import Row
 from debate.store.writer import Store
@@ -26,6 +27,8 @@ def check_rows(session: Session, store: Store) -> None:
     _check_columns(session, store.chosen_rows())
     if session.config.debaters:
         for remark in _remarks(session, list(islice(store.chosen_rows(), SAMPLED_ROWS))):
+            log.warning(printable(remark))
+        for remark in gold_remarks(session.config.tasks, store.chosen_rows()):
             log.warning(printable(remark))
 
 

@@ -14,7 +14,7 @@ VALIDATION_SCORES = "triage's validation data"
 MODEL = "the model behind '{}'"
 
 # Each option whose default has changed since format 1, with the old default and the new.
-_CHANGED_DEFAULTS: dict[str, tuple[Any, Any]] = {}
+_CHANGED_DEFAULTS: dict[str, tuple[Any, Any]] = {"*.calibrate": (True, "auto")}
 # What format 1 stored where a run had no judge.
 _NO_JUDGE = ("debate.earlier:NoJudge", "debate.evaluation.sweep_training:_Abstainer")
 _SHIPPED_WITH_TASKS = ("templates", "judge_presets", "enrichers")
@@ -71,6 +71,9 @@ def _came_with_upgrade(change: _Change) -> bool:
     section, *inner = change.path
     if section in (TOOLKIT, VALIDATION_SCORES):
         return True
+    if section == "enrichers" and not inner and not change.old:
+        # A task or a command that has come to read the lettering of pictures.
+        return [each["name"] for each in change.new] == ["ocr"]
     if section == "task" and (field := next((s for s in inner if isinstance(s, str)), None)):
         within = tuple(inner[inner.index(field) :])
         return field in _SHIPPED_WITH_TASKS and _is_shipped(within, change.new)

@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from debate.errors import UsageError, needs_extra, suggest
+from debate.media.files import local_path
+from debate.media.views import stored_views
 from debate.records.calls import Reply, Request, Usage
-from debate.records.items import Row
+from debate.records.images import Image
+from debate.records.items import Item, Row
 from debate.records.result import Result, Route, Status
 from debate.records.verdict import Doubt
 from debate.store.database import RUN_FILE, reading
@@ -205,6 +208,13 @@ class Run:
         return dict(
             self._query("SELECT item, image_sha256 FROM results WHERE image_sha256 NOT NULL")
         )
+
+    def pictures(self, row: Row) -> list[Image]:
+        """Return what its models were shown of a row's files: pictures, frames and tiles."""
+        files = [Image.from_path(local_path(self.path, name)) for name in row.images]
+        made = stored_views(self.path, Item(id=row.id).with_images(files).media_digest)
+        pairs = zip(files, made or [[]] * len(files), strict=True)
+        return [view for file, views in pairs for view in views or [file]]
 
     def labelled_records(self) -> Iterator[tuple[Row, Result]]:
         """`records`, in which a person's review takes the place of the input's label."""

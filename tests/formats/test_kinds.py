@@ -38,7 +38,7 @@ def test_each_resumes_with_no_call(server):
         rehome(Path(name), HOME, Path.cwd())
     rehome(Path("hosted"), EXPECTED["server"].removesuffix("/v1"), server.url.removesuffix("/v1"))
     make(server.url)
-    assert not (server.count or Path("calls.log").exists())
+    assert (server.count, Path("calls.log").exists()) == (0, False)
     assert_whole()
 
 

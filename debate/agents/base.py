@@ -9,9 +9,11 @@ from pydantic import BeforeValidator
 
 from debate.agents.case import Case
 from debate.agents.declining import only_refuses
+from debate.agents.quotes import check_quotes
 from debate.components.registry import build
 from debate.components.replicas import Replicable
 from debate.errors import ItemError, Refusal, UsageError, suggest
+from debate.records.calls import digest
 from debate.records.items import Item
 from debate.records.transcript import JUDGE, Transcript, Turn
 from debate.records.verdict import Verdict
@@ -35,6 +37,15 @@ class Cue:
     """What others have said to it since it last spoke."""
     history: tuple[tuple["Cue", Turn], ...] = ()
     """Its earlier cues, each with what it said."""
+    draft: int | None = None
+    """Set when this is one of several tries at the same turn, which must differ by sampling."""
+
+    def seed(self, case: Case) -> int:
+        """Return a seed for sampling that no other speaker, turn or draft of this item has."""
+        if self.sample is not None and (self.round, self.history, self.draft) == (1, (), None):
+            return case.sample_seed(self.sample)
+        place = [self.speaker, self.round, len(self.history), self.draft]
+        return case.sample_seed(int(digest(place), 16))
 
     def turn(self, text: str, **fields: Any) -> Turn:
         """Return the turn that answers this cue, with any other fields of `Turn`."""
@@ -165,7 +176,7 @@ def check_verdict(judge: Judge, case: Case, verdict: object) -> Verdict:
 
 
 async def checked_turn(debater: Debater, case: Case, cue: Cue) -> Turn:
-    """Have a debater speak. A refusal comes back as a declined turn."""
+    """Have a debater speak. A refusal comes back as a declined turn, and quotes are checked."""
     try:
         turn = await debater.speak(replace(case, speaker=cue.speaker, round=cue.round), cue)
     except Refusal as refusal:
@@ -175,4 +186,9 @@ async def checked_turn(debater: Debater, case: Case, cue: Cue) -> Turn:
     # A debater that doesn't say whether its model declined may have passed on an apology.
     if "declined" not in turn.model_fields_set and turn.answer is None and only_refuses(turn.text):
         return turn.model_copy(update={"declined": True})
-    return turn
+    spoken = (*(own for _, own in cue.history), turn)
+    # An error may repeat what the model sent, which would let it vouch for its own words.
+    found = [use.result for each in spoken for use in each.tools if not use.failed]
+    said = turn.as_heard().text
+    quotes = check_quotes(said, case.item, debater.evidence, case.labels, found)
+    return turn.model_copy(update={"quotes": quotes})

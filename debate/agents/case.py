@@ -174,8 +174,10 @@ class Case:
         hashed = digest(key)
         reply = self.cache.get(hashed, self._caller)
         if reply is None:
-            reply = Reply(text=valid_unicode(await compute()))
-            self.cache.put(hashed, "", "null", reply, self._caller)
+            mine = Reply(text=valid_unicode(await compute()))
+            self.cache.put(hashed, "", "null", mine, self._caller)
+            # A twin may have stored its outcome first, and that is the one a rerun will read.
+            reply = self.cache.get(hashed, self._caller) or mine
         return reply.text
 
     def note(self, text: str) -> None:

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from debate.agents.base import Cue, Debater, checked_turn
 from debate.agents.case import Case
 from debate.agents.llm_debater import LLMDebater
-from debate.agents.quotes import check_quotes
 from debate.components.protocol import Protocol
 from debate.errors import Deferred, ItemError, UsageError, suggest
 from debate.records.transcript import JUDGE, Transcript, Turn
@@ -92,6 +91,7 @@ class Debate:
         move: str | None = None,
         round: int = 1,
         to: Iterable[Speaker | str] | Speaker | str | None = None,
+        answer: bool | None = None,
         **variables: Any,
     ) -> Awaitable[Turn]:
         """Call on a speaker, who hears every finished turn that it may see.
@@ -103,6 +103,7 @@ class Debate:
                 default an advocate argues, and any other speaker reasons.
             round: The round that the turn belongs to.
             to: The speakers who may see the turn, and `JUDGE` if it may. None is everyone.
+            answer: Whether it is to end with an answer of its own. By default only peers do.
             **variables: More values for the move's template.
 
         Returns:
@@ -139,7 +140,7 @@ class Debate:
             instruction=instruction,
             move=move,
             opening=opening_of(self.case, move, **variables),
-            wants_answer=speaker.answers and move != "ask",
+            wants_answer=speaker.answers and move != "ask" if answer is None else answer,
             sample=speaker.sample,
             heard=tuple(news.values()),
             history=tuple(speaker._history),
@@ -191,9 +192,7 @@ class Debate:
         news: set[int],
     ) -> Turn:
         turn = await checked_turn(speaker.debater, self.case, cue)
-        said = turn.as_heard().text
-        quotes = check_quotes(said, self.case.item, speaker.debater.evidence, self.case.labels)
-        turn = turn.model_copy(update={"audience": audience, "quotes": quotes})
+        turn = turn.model_copy(update={"audience": audience})
         self._turns[place] = turn
         if turn.argues:
             speaker._history.append((cue, turn))

@@ -1,19 +1,30 @@
 """The debater that is a language model."""
 
-from pydantic import NonNegativeFloat, PositiveInt
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from debate.agents.base import Cue, Debater
 from debate.agents.case import Case
-from debate.agents.trimming import trimmed
-from debate.components.base import BackendName
+from debate.agents.tool_loop import ask_with_tools
+from debate.agents.trimming import trimmed, within_words
+from debate.components.base import BackendName, Later
+from debate.components.registry import build
+from debate.components.tool import Tool
 from debate.errors import EmptyReply, Refusal
 from debate.records.calls import Message, Request
 from debate.records.transcript import Turn
 from debate.records.verdict import most_probable
 from debate.tasks.answers.labels import read_label, without_thoughts
+from debate.tasks.task import as_list
+from debate.tools.offered import OfferedTool
 
 SAMPLING_TEMPERATURE = 0.7
 ANSWER_TOKENS = 24
+DEFAULT_MAX_TOKENS = 256
+TOKENS_FOR_A_WORD = 3
+"""Room enough under a word limit that a model which runs over it can still give its answer."""
 
 
 class LLMDebater(Debater):
@@ -23,64 +34,97 @@ class LLMDebater(Debater):
     persona: str = ""
     """Private instructions. No other speaker and no judge sees them."""
     image: bool = True
-    max_tokens: PositiveInt = 256
+    max_tokens: PositiveInt = DEFAULT_MAX_TOKENS
     sentences: PositiveInt | None = None
     """Stop after this many sentences of its own."""
     temperature: NonNegativeFloat | None = None
     """None is 0, or 0.7 for agents that must differ from their peers."""
     prefill: bool = True
     """Start the reply for a backend that allows it. Small models ignore their stance otherwise."""
-    confidence: bool = False
-    """Spend a call on each answer's probabilities, on a hosted backend that may have them."""
+    confidence: bool | Literal["stated"] = False
+    """True spends a call on each answer's probabilities. `stated` asks how sure it is instead."""
+    words: Later[PositiveInt | None] = None
+    """The most words in a turn. The model is told, and a longer turn is cut."""
+    tools: Later[tuple[Tool, ...]] = ()
+    max_tool_calls: Later[PositiveInt] = 8
+    """The most calls to tools in one turn."""
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _build_tools(cls, entries: object) -> list[Tool]:
+        return [build("tools", entry) for entry in as_list(entries)]
+
+    @model_validator(mode="after")
+    def _check_tools(self) -> Self:
+        if len(self._offered) < len(self.tools):
+            raise ValueError("two of its tools have the same name. Keep one of them.")
+        return self
+
+    @cached_property
+    def _offered(self) -> dict[str, OfferedTool]:
+        return {tool.spec.name: tool for tool in map(OfferedTool, self.tools)}
 
     def bystander(self) -> "LLMDebater":
         """Return the same model and limits, without what is private to this debater."""
-        shared = LLMDebater.model_fields.keys() - {"persona", "evidence"}
+        shared = LLMDebater.model_fields.keys() - {"persona", "evidence", "tools"}
         return LLMDebater(**{name: getattr(self, name) for name in shared})
 
     def image_backends(self) -> set[str | None]:
         return {self.backend} if self.image else set()
 
     async def speak(self, case: Case, cue: Cue) -> Turn:
-        can_prefill = self.prefill and case.backend(self.backend).capabilities.prefill
-        temperature = self.temperature
-        if temperature is None:
-            temperature = 0 if cue.sample is None else SAMPLING_TEMPERATURE
-        sample = cue.sample or 0
-        request = Request(
-            messages=self._chat(case, cue),
-            max_tokens=self.max_tokens,
-            sentences=self.sentences,
-            temperature=temperature,
-            # Greedy calls have one reply, so every seed shares it.
-            seed=case.sample_seed(sample) if temperature else 0,
-            prefill=cue.opening if can_prefill else "",
+        request = self._request(case, cue)
+        reply, uses = await ask_with_tools(
+            case, self.backend, request, self._offered, self.max_tool_calls
         )
-        reply = await case.ask(self.backend, request)
         # Thoughts are private: they may repeat the persona or the evidence.
         written = without_thoughts(request.prefill + reply.text)
         if not written:
             raise EmptyReply(
-                f"{cue.speaker} thought, but said nothing within its token cap "
-                f"(max_tokens: {self.max_tokens}). Raise it, or turn the model's reasoning down."
+                f"{cue.speaker} only thought or called tools, and said nothing within its token "
+                f"cap (max_tokens: {request.max_tokens}). Raise it, or turn its reasoning down."
             )
         cut = reply.finish == "length"
         if cut:
-            case.note(f"{cue.speaker} reached max_tokens ({self.max_tokens}) in round {cue.round}.")
+            cap = request.max_tokens
+            case.note(f"{cue.speaker} reached max_tokens ({cap}) in round {cue.round}.")
         text = trimmed(written, opening=request.prefill, sentences=self.sentences, cut=cut)
+        # Reasoning that was cut short may name an answer that it was about to reject.
+        unfinished = cut or self.sentences is not None
         stated = None
         if cue.wants_answer:
-            # Reasoning that was cut short may name an answer that it was about to reject.
-            unfinished = cut or self.sentences is not None
             stated = read_label(text, case.task, case.item, marked_only=unfinished)
+        gateway = case.backend(self.backend)
+        fields: dict[str, Any] = {"model": gateway.model or gateway.name, "tools": uses}
         on_its_side = request.prefill or stated is not None
         if not on_its_side and await case.declines(self.backend, cue.instruction, written):
-            return cue.turn(written, declined=True)
-        if not cue.wants_answer:
-            return cue.turn(text, declined=False)
-        said = text or written
-        answer, probabilities = await self._answer(case, request, said, stated, can_prefill)
-        return cue.turn(text, declined=False, answer=answer, probabilities=probabilities)
+            return cue.turn(written, declined=True, **fields)
+        if cue.wants_answer:
+            fields |= await self._answer(case, request, text or written, stated)
+        if (shown := within_words(text, self.words)) != text:
+            case.note(f"{cue.speaker} was cut to {self.words} words in round {cue.round}.")
+        return cue.turn(shown, declined=False, **fields)
+
+    def _request(self, case: Case, cue: Cue) -> Request:
+        temperature = self.temperature
+        if temperature is None:
+            temperature = 0 if cue.sample is None and cue.draft is None else SAMPLING_TEMPERATURE
+        max_tokens = self.max_tokens
+        if self.words and max_tokens == DEFAULT_MAX_TOKENS:
+            max_tokens = max(max_tokens, TOKENS_FOR_A_WORD * self.words)
+        # A reply that has been started in words can't call a tool.
+        prefill = (
+            self.prefill and not self.tools and case.backend(self.backend).capabilities.prefill
+        )
+        return Request(
+            messages=self._chat(case, cue),
+            max_tokens=max_tokens,
+            sentences=self.sentences,
+            temperature=temperature,
+            # Greedy calls have one reply, so every seed shares it.
+            seed=cue.seed(case) if temperature else 0,
+            prefill=cue.opening if prefill else "",
+        )
 
     def _chat(self, case: Case, cue: Cue) -> tuple[Message, ...]:
         """Build the conversation. Shared parts come first and rounds append, so caches hit."""
@@ -99,15 +143,19 @@ class LLMDebater(Debater):
         own_words = not (cue.move and case.task.has_template(cue.move))
         role = case.render("role", stance=cue.stance) if own_words and cue.stance else ""
         manner = case.render("manner", wants_answer=cue.wants_answer)
-        return "\n".join(filter(None, [heard, role, cue.instruction, manner]))
+        length = case.render("length", words=self.words) if self.words else ""
+        sure = case.render("confidence") if cue.wants_answer and self.confidence == "stated" else ""
+        return "\n".join(filter(None, [heard, role, cue.instruction, length, manner, sure]))
 
     async def _answer(
-        self, case: Case, request: Request, text: str, stated: str | None, can_prefill: bool
-    ) -> tuple[str | None, dict[str, float] | None]:
-        """The answer in the text. A follow-up call gets its probabilities, or one that it lacks."""
+        self, case: Case, request: Request, text: str, stated: str | None
+    ) -> dict[str, Any]:
+        """Return a turn's fields about its answer. A second call gets any that the text lacks."""
+        found = {"answer": stated, "confidence": None}
+        can_prefill = self.prefill and case.backend(self.backend).capabilities.prefill
         can_score = bool(case.labels) and case.backend(self.backend).capabilities.scores
-        if stated is not None and not (can_score or (self.confidence and case.labels)):
-            return stated, None
+        if stated is not None and not (can_score or (self.confidence is True and case.labels)):
+            return found
         follow_up = Request(
             messages=(
                 *request.messages,
@@ -121,7 +169,7 @@ class LLMDebater(Debater):
         try:
             reply = await case.ask(self.backend, follow_up)
         except Refusal:
-            return stated, None
+            return found
         read = read_label(follow_up.prefill + reply.text, case.task, case.item)
         answer = most_probable(reply.probabilities) if can_score else read
-        return stated or answer, reply.probabilities
+        return found | {"answer": stated or answer, "probabilities": reply.probabilities}

@@ -10,23 +10,32 @@ from debate.records.transcript import Quote
 MAX_QUOTES = 50
 
 # The mark in 6" is inches, and opens nothing.
-_QUOTED = re.compile(r'(?<![0-9])"[^"]*"|“[^“”]*”|„[^„“”]*[“”]|«[^«»]*»|「[^「」]*」')
+_QUOTED = re.compile(
+    r"""<quote>(?P<tagged>(?:(?!</?quote>).)*+)</quote>
+    | (?<![0-9])"(?:(?!<quote>)[^"])*+" | “[^“”]*” | „[^„“”]*[“”] | «[^«»]*» | 「[^「」]*」""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 # Thai, Lao, Japanese and Chinese, which have no spaces, are compared character by character.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 
 
 def check_quotes(
-    text: str, item: Item, evidence: Iterable[str] = (), labels: Iterable[str] = ()
+    text: str,
+    item: Item,
+    evidence: Iterable[str] = (),
+    labels: Iterable[str] = (),
+    tool_results: Iterable[str] = (),
 ) -> tuple[Quote, ...]:
-    """Find the quotations, each verified if the item or the named evidence has its words.
+    """Find the quotations, each verified if the item, the named evidence or a tool has it.
 
     A label in quotation marks claims nothing about the item, and is left out.
     """
-    found = dict.fromkeys(quoted[1:-1].strip() for quoted in _QUOTED.findall(text))
+    inner = (q[0][1:-1] if q["tagged"] is None else q["tagged"] for q in _QUOTED.finditer(text))
+    found = dict.fromkeys(quoted.strip() for quoted in inner)
     if not found:
         return ()
     private = [item.evidence.get(name, "") for name in evidence]
-    parts = [item.text, *item.context.values(), *item.options.values(), *private]
+    parts = [item.text, *item.context.values(), *item.options.values(), *private, *tool_results]
     sources = [_words(part) for part in parts]
     no_claims = {_words(""), *map(_words, labels)}
     return tuple(

@@ -1,6 +1,7 @@
 """Cutting a reply down to what counts as its turn."""
 
 import re
+from itertools import islice
 
 from debate.util.text import sentence_ends
 
@@ -17,6 +18,8 @@ _PLEASANTRY = re.compile(
     )\**(?:\s+|\Z|(?<=[ ！]))""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Japanese and Chinese have no spaces, so each character is a word. A lone dash is none.
+_WORD = re.compile(r"[\u3040-\u9fff]|\w[^\s\u3040-\u9fff]*")
 
 
 def trimmed(text: str, *, opening: str = "", sentences: int | None = None, cut: bool) -> str:
@@ -36,6 +39,16 @@ def trimmed(text: str, *, opening: str = "", sentences: int | None = None, cut: 
     if ends and (cut or len(ends) == sentences):
         return text[: ends[-1]].strip()
     return text.strip() if not cut or len(text) - len(opening) >= MIN_RUN_ON_CHARACTERS else ""
+
+
+def within_words(text: str, words: int | None) -> str:
+    """Cut a text to a number of words, at the end of a sentence if that keeps half of them."""
+    found = list(islice(_WORD.finditer(text), words + 1)) if words else []
+    if not words or len(found) <= words:
+        return text
+    half, most = found[words // 2].start(), found[words - 1].end()
+    ends = [end for end in sentence_ends(text) if half <= end <= found[words].start()]
+    return text[: ends[-1]] if ends else f"{text[:most]}…"
 
 
 def _without_pleasantries(text: str, cut: bool) -> str:

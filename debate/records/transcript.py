@@ -53,7 +53,13 @@ class Turn(BaseModel):
     quotes: tuple[Quote, ...] = ()
     declined: bool = False
     """True where its speaker refused. Its text is then no argument."""
+    model: str | None = None
+    """The model that spoke, or its backend's name if it has none."""
     tools: tuple[ToolUse, ...] = ()
+    drafts: tuple["Turn", ...] = ()
+    """The other tries at this turn, which lost to it. No agent is shown them."""
+    merit: float | None = None
+    """How a judge rated it against the other drafts. Higher is better."""
     data: dict[str, JsonValue] = {}
     """A plugin's own data, which is stored and exported."""
 
@@ -68,9 +74,10 @@ class Turn(BaseModel):
 
     def as_heard(self) -> Self:
         """Return the turn as other agents get it. A declined one comes without its words."""
-        if not self.declined:
-            return self
-        return self.model_copy(update={"text": "", "quotes": (), "answer": None})
+        hidden: dict[str, object] = {"drafts": ()} if self.drafts else {}
+        if self.declined:
+            hidden |= {"text": "", "quotes": (), "answer": None}
+        return self.model_copy(update=hidden) if hidden else self
 
 
 class Transcript(tuple[Turn, ...]):
@@ -107,6 +114,6 @@ class Transcript(tuple[Turn, ...]):
     def argument_for(self, label: str) -> str | None:
         """Return the last argument for a label. A question or a refusal is not one."""
         for turn in reversed(self):
-            if label in (turn.stance, turn.answer) and turn.argues and turn.move != "ask":
+            if label == (turn.answer or turn.stance) and turn.argues and turn.move != "ask":
                 return turn.text
         return None

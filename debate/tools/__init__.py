@@ -1,0 +1,1 @@
+"""Running the tools that a model calls, and the built-in ones."""

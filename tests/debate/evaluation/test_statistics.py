@@ -130,7 +130,7 @@ def test_the_metrics_of_a_scale_equal_scikit_learn_and_scipy_on_each_draw():
     labels = [[None if x is None else str(round(x)) for x in each] for each in (gold, scores)]
     scored = Predictions(*labels, [False] * n, [None] * n, tuple("01234"), None, scores, list(gold))
     counts = next(draw_counts(n, 0))[:10]
-    fast = {name: metric.resampled(scored, counts) for name, metric in load_metrics().items()}
+    fast = {n: load_metrics()[n].resampled(scored, counts) for n in ("mae", "spearman", "kappa")}
     for number, row in enumerate(counts):
         drawn = [place for place in np.repeat(range(n), row.astype(int)) if place % 9]
         each = scored.take(drawn)
@@ -142,4 +142,4 @@ def test_the_metrics_of_a_scale_equal_scikit_learn_and_scipy_on_each_draw():
             ),
         }
         assert {name: fast[name][number] for name in expected} == pytest.approx(expected)
-    assert all(load_metrics()[name].value(predictions(9, "ab")) is None for name in expected)
+    assert all(load_metrics()[name].value(predictions(9, ("a", "b"))) is None for name in expected)

@@ -13,6 +13,7 @@ from debate import (
     Reply,
     Request,
     ServiceBackend,
+    ServiceError,
     broken_reply,
     hide_secrets,
     needs_extra,
@@ -21,7 +22,7 @@ from debate import (
     reveal_secrets,
     status_error,
 )
-from debate_openai import decisions
+from debate_openai import decisions, responses
 from debate_openai.completion import Completion
 from debate_openai.messages import chat_message
 
@@ -44,6 +45,7 @@ class OpenAIBackend(ServiceBackend):
     query: Operational[dict[str, SecretStr]] = {}
 
     _client: "AsyncOpenAI | None" = None
+    _tools_need_responses: bool = False
 
     @classmethod
     def provider_for(cls, model: object) -> str:
@@ -91,19 +93,30 @@ class OpenAIBackend(ServiceBackend):
         return self._client
 
     async def send(self, request: Request, parameters: Mapping[str, Any]) -> Reply:
+        body = self.body(request, parameters)
+        if not (request.tools and self._tools_need_responses):
+            try:
+                return self.read(request, await self._post(self.path(request), body))
+            except ServiceError as error:
+                if not (request.tools and "v1/responses" in str(error)):
+                    raise
+                self._tools_need_responses = True
+        data = await self._post("/responses", responses.body(body))
+        return self.read(request, responses.completion(data))
+
+    async def _post(self, path: str, body: dict[str, Any]) -> object:
         # `chat.completions.create` walks the request's type annotations and builds a model for
         # each logprob in Python. `post` is the SDK's public route without those costs.
         content = await self.client().post(
-            f"{self.endpoint.url}{self.path(request)}",
+            f"{self.endpoint.url}{path}",
             cast_to=bytes,
-            content=to_json(self.body(request, parameters)),
+            content=to_json(body),
             options={"security": {"bearer_auth": True}},
         )
         try:
-            data = from_json(content)
+            return from_json(content)
         except ValueError:
             raise broken_reply() from None
-        return self.read(request, data)
 
     def path(self, request: Request) -> str:
         """The endpoint that a request goes to."""

@@ -48,8 +48,8 @@ _REMEDIES = {
     r"at most \d+ image|(?:only supports|more than) (?:one|a single) image|too many images": (
         "Set the backend's max_images to what the model takes. More pictures are then joined."
     ),
-    r"function tools .{0,120}/v1/responses": (
-        "Give the backend `reasoning_effort: none`, or use a model that takes tools here."
+    r"(?:tool|function).{0,200}v1/responses": (
+        "Use `provider: openai` without `batch`, or give the model `reasoning_effort: none`."
     ),
     r"(?:not|n't) support (?:tool|function call)|enable-auto-tool-choice|requires --jinja": (
         "Use a model and a server that take tools, or give the debaters none."

@@ -8,7 +8,7 @@ from typing import Any
 from debate.config.loader import Overrides, build_config, read_config
 from debate.engine.runner import run_rows
 from debate.errors import UsageError
-from debate.evaluation.comparisons.api import Comparison, Contender, compare_contenders
+from debate.evaluation.comparisons.api import Comparison, compare_contenders
 from debate.evaluation.comparisons.manifest import write_manifest
 from debate.evaluation.systems.entries import read_gold
 from debate.evaluation.systems.gold import gold_options
@@ -66,9 +66,8 @@ async def asweep(
             )
         if progress and done.summary and (budget := done.summary.stopped_by):
             print(f"Its budget is spent. To go on, raise budget.{budget}.", file=sys.stderr)
-    members = (run.member for run in runs)
     return await compare_contenders(
-        [Contender(m.name, folder / m.folder, m.variant, m.seed) for m in members],
+        [run.member.contender(folder) for run in runs],
         # One grader for all the runs, so that none marks its own answers more kindly.
         Marking(gold_rows, forced=forced, config=base_source or {}, overrides=overrides),
         all_pairs=all_pairs,

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -39,6 +39,8 @@ class SweepFile(Options):
     variants: dict[str, dict[str, Any] | None] = {}
     """Each name with the config keys that it changes, which may be dotted."""
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    cross_play: dict[str, Any] = {}
+    """Debaters by name. Each meets every other, once on each side."""
     seeds: list[int] = []
     train: TrainingData | None = None
     expect: dict[Literal["input", "train"], dict[str, int]] = {}
@@ -53,15 +55,19 @@ class PlannedRun:
 
 
 def plan(sweep: SweepFile) -> list[PlannedRun]:
-    count = math.prod(
-        len(axis) or 1 for axis in (sweep.variants, sweep.seeds, *sweep.grid.values())
-    )
+    players = len(sweep.cross_play)
+    if players == 1 or (players and (sweep.variants or sweep.grid)):
+        raise UsageError("`cross_play` takes at least two debaters, and no `variants` or `grid`.")
+    axes = (sweep.variants, sweep.seeds, *sweep.grid.values())
+    count = math.prod(len(axis) or 1 for axis in axes) * (math.perm(players, 2) or 1)
     if count > MAX_RUNS:
         raise UsageError(
             f"This sweep has {count:,} runs, over the limit of {MAX_RUNS:,}. Split it."
         )
-    if not (sweep.variants or sweep.grid or sweep.seeds):
-        raise UsageError("The sweep varies nothing. Give it `variants`, a `grid` or `seeds`.")
+    if not (sweep.variants or sweep.grid or sweep.seeds or players):
+        raise UsageError(
+            "The sweep varies nothing. Give it `variants`, a `grid`, `seeds` or `cross_play`."
+        )
     runs: dict[str, PlannedRun] = {}
     for run in _runs(sweep):
         # Some file systems ignore letter case.
@@ -72,7 +78,7 @@ def plan(sweep: SweepFile) -> list[PlannedRun]:
 
 def _runs(sweep: SweepFile) -> Iterator[PlannedRun]:
     seeds: list[int | None] = [*sweep.seeds] or [None]
-    for name, changes in (sweep.variants or {"": None}).items():
+    for name, changes, players in _variants(sweep):
         for values in product(*sweep.grid.values()):
             point = dict(zip(sweep.grid, values, strict=True))
             parts = [name, *(f"{key}={_spelled(key, value)}" for key, value in point.items())]
@@ -84,10 +90,19 @@ def _runs(sweep: SweepFile) -> Iterator[PlannedRun]:
                     folder=_folder(seeded),
                     variant=variant,
                     seed=seed,
+                    players=players,
                 )
-                yield PlannedRun(
-                    member, [changes or {}, point, {} if seed is None else {"seed": seed}]
-                )
+                yield PlannedRun(member, [changes, point, {} if seed is None else {"seed": seed}])
+
+
+def _variants(sweep: SweepFile) -> list[tuple[str, dict[str, Any], tuple[str, ...]]]:
+    """Each variant's name, its changes to the config, and its players."""
+    matches = [
+        (" vs ".join(pair), {"debaters": [sweep.cross_play[name] for name in pair]}, tuple(pair))
+        for pair in permutations(sweep.cross_play, 2)
+    ]
+    named = sweep.variants or {"": None}
+    return matches or [(name, changes or {}, ()) for name, changes in named.items()]
 
 
 def _spelled(key: str, value: Any) -> str:

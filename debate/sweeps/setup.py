@@ -1,5 +1,6 @@
 """What a sweep's runs share, and the checks that come before its first call."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from debate.backends.function import FunctionBackend
+from debate.components.base import backend_names
+from debate.components.description import describe
 from debate.config.loader import read_config
 from debate.config.resolved import Config
 from debate.engine.dry_run import estimate_rows
 from debate.errors import DebateError, UsageError
+from debate.evaluation.comparisons.cross_play import check_installed
 from debate.inputs.gold import unknown_gold, unknown_gold_error
 from debate.inputs.rows import Source, read_rows
 from debate.records.items import Row
@@ -53,6 +57,7 @@ class Setup:
     async def check(self, runs: list[PlannedRun], *, has_gold_file: bool) -> set[str]:
         """Refuse what would fail later. Returns the ids of the rows that are to be run."""
         functions: dict[tuple[str, str, str], object] = {}
+        judges: set[str] = set()
         for run in runs:
             with naming(run):
                 trainee = self.trainee(run)
@@ -60,6 +65,8 @@ class Setup:
                     raise UsageError("Its judge has no checkpoint. Add `train: {data: PATH}`.")
                 config = trainee.untrained_config()
                 _check_functions_differ(config, functions)
+                if run.member.players:
+                    _check_match(config, judges)
                 rows = list(islice(read_rows(self.source, config.input), self.limit))
                 if not has_gold_file:
                     _check_gold(config.task, rows)
@@ -95,6 +102,20 @@ def _check_functions_differ(config: Config, seen: dict[tuple[str, str, str], obj
                     f"Its backend '{name}' has the same code as another run's, and they would "
                     "share cached replies. Give each backend its own name."
                 )
+
+
+def _check_match(config: Config, judges: set[str]) -> None:
+    """Ratings take sides to argue, and one judge for all the matches."""
+    check_installed()
+    if config.tasks[0].labels == "open":
+        raise UsageError("Cross-play needs labels or options, so that debaters have sides to win.")
+    names = sorted(str(name or config.default_backend) for name in backend_names(config.judge))
+    judges.add(json.dumps([describe(config.judge), names]))
+    if len(judges) > 1:
+        raise UsageError(
+            "Its judge follows its first debater, and would differ between the matches. "
+            "Give the base config a judge with a backend: judge: {name: llm, backend: NAME}"
+        )
 
 
 def _check_gold(task: Task, rows: list[Row]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from debate.errors import StorageError
+from debate.evaluation.comparisons.measuring import Contender
 
 MANIFEST_FILE = "sweep.json"
 
@@ -17,6 +18,12 @@ class Member(BaseModel):
     variant: str
     seed: int | None
     """None where the sweep lists no seeds."""
+    players: tuple[str, ...] = ()
+    """In cross-play, the names of its two debaters."""
+
+    def contender(self, sweep_folder: Path) -> Contender:
+        source = sweep_folder / self.folder
+        return Contender(self.name, source, self.variant, self.seed, self.players)
 
 
 _MEMBERS = TypeAdapter(list[Member])

@@ -4,15 +4,10 @@ from itertools import cycle
 from pathlib import Path
 
 from debate.errors import StorageError, UsageError, needs_extra, suggest
-from debate.evaluation.comparisons.standings import Standings
+from debate.evaluation.comparisons.standings import COST_UNITS, Standings, cost_unit
 from debate.evaluation.tables import one_line, title
 
 SUFFIXES = (".png", ".svg", ".pdf")
-AXES = {
-    "cost": "US dollars an item",
-    "tokens": "Tokens an item",
-    "calls": "Model calls an item",
-}
 MARKERS = "osD^vPX<>"
 
 
@@ -32,7 +27,7 @@ def plot(comparison: Standings, file: Path, metric: str) -> None:
     defined = [name for name in runs[0].scores if all(r.scores[name] is not None for r in runs)]
     if metric not in defined:
         raise UsageError(f"Not every run has a score for '{metric}'. {suggest(metric, defined)}")
-    unit = cost_unit(comparison)
+    unit = cost_unit(runs)
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
     axes = figure.subplots()
     # The seeds of one variant share a style and an entry in the legend.
@@ -51,7 +46,7 @@ def plot(comparison: Standings, file: Path, metric: str) -> None:
     for text in legend.get_texts():
         text.set_parse_math(False)
     if unit:
-        axes.set_xlabel(AXES[unit])
+        axes.set_xlabel(f"{COST_UNITS[unit]} an item")
         axes.set_xlim(0, 1.08 * max(getattr(run, unit) for run in runs))
     else:
         axes.set(xlabel="Cost is unknown", xticks=[], xlim=(-1, len(names)))
@@ -65,12 +60,3 @@ def plot(comparison: Standings, file: Path, metric: str) -> None:
         figure.savefig(file, dpi=150)
     except OSError as error:
         raise StorageError(f"{file} can't be written: {error.strerror}.") from error
-
-
-def cost_unit(comparison: Standings) -> str | None:
-    """The first measure of cost that every run knows, and that is not zero for them all."""
-    for unit in AXES:
-        amounts = [getattr(run, unit) for run in comparison.runs]
-        if None not in amounts and any(amounts):
-            return unit
-    return None

@@ -1,8 +1,13 @@
 """The numbers that a comparison finds."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from debate.evaluation.metrics.bootstrap import Interval
+
+COST_UNITS = {"cost": "US dollars", "tokens": "Tokens", "calls": "Model calls"}
+"""The measures of cost with their names, the most telling first."""
 
 
 class Standing(BaseModel):
@@ -48,6 +53,38 @@ class SeedSummary(BaseModel):
     deviation: dict[str, float]
     p: dict[str, float] = {}
     """Welch's t-test against the first variant, after Holm's correction over the variants."""
+    calls: float | None = None
+    tokens: float | None = None
+    cost: float | None = None
+
+
+class Budgeted(BaseModel):
+    """Each protocol's quality at one cost for an item. One that was not run near it is absent."""
+
+    cost: float
+    quality: dict[str, float]
+    intervals: dict[str, Interval | None]
+
+
+class EqualCost(BaseModel):
+    """Quality at equal cost, read off the line through each protocol's runs."""
+
+    unit: str
+    """`cost`, which is in US dollars, or else `tokens` or `calls`."""
+    budgets: list[Budgeted]
+
+
+class Player(BaseModel):
+    """One debater's results in cross-play. An undecided verdict is half a win for each side."""
+
+    name: str
+    rating: float
+    """Bradley-Terry, on the Elo scale: the mean is 0, and 400 points are odds of 10 to 1."""
+    interval: Interval | None
+    games: int
+    win_rate: float | None
+    win_rates: dict[str, float]
+    """Against each opponent."""
 
 
 class Standings(BaseModel):
@@ -60,4 +97,16 @@ class Standings(BaseModel):
     runs: list[Standing]
     differences: list[Difference]
     over_seeds: list[SeedSummary]
+    equal_cost: EqualCost | None = None
+    cross_play: list[Player] = []
+    """The strongest debater is first."""
     notes: list[str]
+
+
+def cost_unit(runs: Sequence[Standing]) -> str | None:
+    """The first measure of cost that every run knows, and that is not zero for them all."""
+    for unit in COST_UNITS:
+        amounts = [getattr(run, unit) for run in runs]
+        if None not in amounts and any(amounts):
+            return unit
+    return None

@@ -3,8 +3,15 @@
 import io
 from collections.abc import Iterator
 
-from debate.evaluation.comparisons.standings import Difference, Standing, Standings
-from debate.evaluation.tables import Block, Table, number, title, with_interval
+from debate.evaluation.comparisons.standings import (
+    COST_UNITS,
+    Difference,
+    EqualCost,
+    Player,
+    Standing,
+    Standings,
+)
+from debate.evaluation.tables import UNDEFINED, Block, Table, number, title, with_interval
 from debate.store.export import write_rows
 from debate.util.text import printable
 
@@ -27,20 +34,11 @@ def comparison_blocks(comparison: Standings) -> Iterator[Block]:
         headers = ["Difference", *map(title, metrics), "Wins", "Losses", "p", "p (Holm)"]
         yield Table(headers, (_difference(each, metrics) for each in comparison.differences))
     if comparison.over_seeds:
-        quality = comparison.quality
-        tested = f"p ({title(quality)}, Welch)"
-        yield Table(
-            ["Variant", "Seeds", *(f"{title(name)} (SD)" for name in metrics), tested],
-            [
-                [each.variant, each.seeds]
-                + [
-                    f"{each.mean[m]:.3f} ({each.deviation[m]:.3f})" if m in each.mean else "-"
-                    for m in metrics
-                ]
-                + [_p_value(each.p[quality]) if quality in each.p else "-"]
-                for each in comparison.over_seeds
-            ],
-        )
+        yield _seeds_table(comparison, metrics)
+    if comparison.equal_cost:
+        yield _equal_cost_table(comparison.equal_cost, comparison.quality)
+    if comparison.cross_play:
+        yield _cross_play_table(comparison.cross_play)
     yield _caption(comparison)
 
 
@@ -49,9 +47,69 @@ def _scores(row: Standing | Difference, metrics: list[str], spec: str) -> list[s
 
 
 def _costs(run: Standing) -> list[str]:
-    amounts = ((run.tokens, ",.0f"), (run.cost, ".6f" if run.cost else ".0f"), (run.seconds, ".2f"))
-    shown = (UNKNOWN if amount is None else number(amount, spec) for amount, spec in amounts)
-    return [number(run.scores["coverage"], ".3f"), *shown]
+    amounts = (
+        _amount(run.tokens, "tokens"),
+        _amount(run.cost, "cost"),
+        _amount(run.seconds, "seconds"),
+    )
+    return [number(run.scores["coverage"], ".3f"), *amounts]
+
+
+def _amount(amount: float | None, unit: str) -> str:
+    specs = {"tokens": ",.0f", "cost": ".6f" if amount else ".0f"}
+    return UNKNOWN if amount is None else number(amount, specs.get(unit, ".2f"))
+
+
+def _seeds_table(comparison: Standings, metrics: list[str]) -> Table:
+    quality = comparison.quality
+    spreads = [f"{title(name)} (SD)" for name in metrics]
+    rows = (
+        [
+            each.variant,
+            each.seeds,
+            *(
+                f"{each.mean[m]:.3f} ({each.deviation[m]:.3f})" if m in each.mean else UNDEFINED
+                for m in metrics
+            ),
+            _amount(each.tokens, "tokens"),
+            _amount(each.cost, "cost"),
+            _p_value(each.p[quality]) if quality in each.p else UNDEFINED,
+        ]
+        for each in comparison.over_seeds
+    )
+    return Table(
+        ["Variant", "Seeds", *spreads, "Tokens", "USD", f"p ({title(quality)}, Welch)"], rows
+    )
+
+
+def _equal_cost_table(found: EqualCost, quality: str) -> Table:
+    protocols = list(dict.fromkeys(name for each in found.budgets for name in each.quality))
+    rows = (
+        [
+            _amount(each.cost, found.unit),
+            *(with_interval(each.quality.get(n), each.intervals.get(n), ".3f") for n in protocols),
+        ]
+        for each in found.budgets
+    )
+    return Table(
+        [f"{COST_UNITS[found.unit]} an item", *(f"{title(quality)}: {name}" for name in protocols)],
+        rows,
+    )
+
+
+def _cross_play_table(players: list[Player]) -> Table:
+    rows = (
+        [
+            player.name,
+            with_interval(player.rating, player.interval, "+.0f"),
+            f"{player.games:,}",
+            number(player.win_rate, ".3f"),
+            *(number(player.win_rates.get(rival.name), ".3f") for rival in players),
+        ]
+        for player in players
+    )
+    rivals = [f"vs {player.name}" for player in players]
+    return Table(["Debater", "Rating", "Games", "Win rate", *rivals], rows)
 
 
 def _difference(each: Difference, metrics: list[str]) -> list[object]:
@@ -70,6 +128,10 @@ def _caption(comparison: Standings) -> str:
         f"{comparison.n:,} items{forced}. Intervals are 95%.",
         "Tokens, USD and seconds are for one item.",
     ]
+    if comparison.equal_cost:
+        sentences.append("Quality at equal cost is interpolated between a protocol's own runs.")
+    if comparison.cross_play:
+        sentences.append("Ratings are Bradley-Terry, in Elo points. No verdict is half a win.")
     if comparison.differences:
         found = [
             f"{d.run} is {'better' if d.wins > d.losses else 'worse'} than {d.against}"

@@ -12,7 +12,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import debate
-from debate.evaluation.comparisons.plot import cost_unit
+from debate.evaluation.comparisons.standings import cost_unit
 from tests.debate.evaluation.helpers import arguer, cli, labelled, scripted_run, write
 
 GOLD = ["bad", "fine"] * 20
@@ -59,7 +59,7 @@ def test_cached_calls_count_in_full_and_unknown_cost_stays_unknown(runs, tmp_pat
     assert (base.tokens, base.cost) == (30, pytest.approx(0.004))
     assert (cached.tokens, cached.seconds, cached.cost) == (paid.tokens, paid.seconds, None)
     assert "unknown" in comparison.table()
-    assert (cost_unit(comparison), cost_unit(debate.compare(runs))) == ("tokens", "cost")
+    assert (cost_unit(comparison.runs), cost_unit(debate.compare(runs).runs)) == ("tokens", "cost")
 
 
 @pytest.mark.parametrize("change", [{"id": "j0"}, {"text": "other"}, {"label": "fine"}])
@@ -125,3 +125,44 @@ def test_the_latest_review_in_any_run_counts_for_all(tmp_path, monkeypatch):
     assert sum("2 gold labels are from reviews" in note for note in comparison.notes) == 1
     overruled = debate.compare([first, second], labelled(["fine", "fine"]))
     assert [run.scores["accuracy"] for run in overruled.runs] == [0, 0]
+
+
+class ByLength(debate.Judge):
+    """Gets one more item right for each turn that it hears, and two in a debate."""
+
+    async def decide(self, case, transcript):
+        reach = len(transcript) * (2 if transcript[0].stance else 1)
+        return debate.Verdict(label="A" if int(case.item.id) <= reach else "B")
+
+
+def test_quality_at_equal_cost_is_read_off_each_protocols_curve(tmp_path):
+    rows = [{"text": f"q{n}", "options": ["x", "y"], "label": "A"} for n in range(10)]
+    variants = {
+        f"vote {n}": {"protocol": {"name": "self-consistency", "samples": n}} for n in (1, 5)
+    }
+    variants |= {f"debate {n}": {"protocol.rounds": n} for n in (1, 2, 3)}
+
+    def model(request):
+        return debate.Reply(
+            text="A or B, as I will argue. " * 30 + "\nAnswer: A", input_tokens=6, output_tokens=4
+        )
+
+    config = {"task": "multiple-choice", "backends": {"f": model}, "judge": ByLength()}
+    spec = {"config": config, "variants": variants, "seeds": [0, 1]}
+    comparison = debate.sweep(spec, input=rows, out=tmp_path, progress=False)
+    assert comparison.equal_cost.unit == "tokens"
+    assert {each.cost: each.quality for each in comparison.equal_cost.budgets} == {
+        20: pytest.approx({"self-consistency": 0.2, "dialectic": 0.4}),
+        40: pytest.approx({"self-consistency": 0.4, "dialectic": 0.8}),
+        50: pytest.approx({"self-consistency": 0.5, "dialectic": 0.9}),
+    }
+    assert [each.tokens for each in comparison.over_seeds] == [10, 50, 20, 40, 60]
+    assert "Accuracy: dialectic" in str(comparison)
+
+
+def test_seeds_that_shuffle_options_are_still_the_same_items(tmp_path):
+    rows = [{"prompt": f"q{n}", "chosen": "x", "rejected": "y"} for n in range(8)]
+    config = {"task": "multiple-choice", "backends": {"f": arguer}, "judge": ByLength()}
+    comparison = debate.sweep({"config": config, "seeds": [0, 1]}, input=rows, out=tmp_path)
+    first, second = ([row["gold"] for row in debate.Run(run.path)] for run in comparison.runs)
+    assert (comparison.n, first != second) == (8, True)

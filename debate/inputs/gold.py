@@ -2,16 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from debate.errors import UsageError
+from debate.errors import UsageError, first_few
 from debate.records.items import Item, Row
 from debate.tasks.task import Task
-
-
-def first_few(values: Iterable[str], count: int = 3) -> str:
-    """The first few distinct values, quoted for a message."""
-    distinct = list(dict.fromkeys(values))
-    shown = ", ".join(f"'{value[:60]}'" for value in distinct[:count])
-    return f"{shown}, ..." if len(distinct) > count else shown
 
 
 def gold_remarks(tasks: Sequence[Task], rows: Iterable[Row]) -> Iterator[str]:

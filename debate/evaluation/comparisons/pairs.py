@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from debate.errors import UsageError
-from debate.evaluation.systems.entries import Entry, System, match_ids, some
+from debate.errors import UsageError, first_few
+from debate.evaluation.systems.entries import Entry, System, match_ids
 
 
 def pair_up(
@@ -33,7 +33,7 @@ def pair_up(
         same_item = all(_same(*one, *other) for one, other in combinations(views, 2))
         (shared if same_item else changed).append(id)
     causes = [
-        f"{len(ids):,} items ({some(ids)}) {what}"
+        f"{len(ids):,} items ({first_few(ids)}) {what}"
         for ids, what in (
             (absent, "are not in all of them"),
             (changed, "differ in text, image, options or gold label"),

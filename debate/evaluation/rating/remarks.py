@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from debate.errors import first_few
 from debate.evaluation.rating.asking import UNREADABLE, Rater
 from debate.evaluation.rating.records import Rating
-from debate.evaluation.systems.entries import some
 from debate.records.items import Row
 
 MIN_TO_CALL_CONSTANT = 10
@@ -34,7 +34,7 @@ def rater_remarks(rater: Rater, rows: list[Row]) -> Iterator[str]:
     for name, writer in rater.writers.items():
         if absent := [row.id for row in rows if row.id not in writer.texts]:
             yield (
-                f"'{name}' has no explanation for {len(absent):,} items ({some(absent)}), so its "
+                f"'{name}' has no explanation for {len(absent):,} items ({first_few(absent)}), so its "
                 "means cover only the others."
             )
     if rater.unreadable:

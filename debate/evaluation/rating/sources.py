@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from debate.errors import UsageError, suggest
+from debate.errors import UsageError, first_few, suggest
 from debate.evaluation.systems.entries import (
     Scorable,
     checked_rows,
     explanation_of,
     is_run,
     match_ids,
-    some,
 )
 from debate.evaluation.systems.labels import pick_category
 from debate.media.files import local_path
@@ -83,7 +82,7 @@ def line_up(writers: Sequence[Writer], given: Sequence[Row], limit: int | None) 
     rows = [row for row in items.values() if any(row.id in w.texts for w in writers)][:limit]
     if unknown := [row.id for row in rows if not _is_shown(row)]:
         raise UsageError(
-            f"The rater must see what is explained, and {len(unknown):,} items ({some(unknown)}) "
+            f"The rater must see what is explained, and {len(unknown):,} items ({first_few(unknown)}) "
             "have no text, image or caption. Give a file that has them with --items."
         )
     return rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard
 
-from debate.errors import UsageError
+from debate.errors import UsageError, first_few
 from debate.evaluation.systems.content import Content
 from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.records.calls import Usage
@@ -18,7 +18,6 @@ from debate.util.gc_tuning import rarer_collections
 Scorable = Run | Source
 """A run, a file of predictions, or rows with `id` and a `label` or an `explanation`."""
 
-MAX_NAMED = 3
 _SCORED_FIELDS = ("probabilities", "references", "targets")
 _GIVEN_IN_FORMAT_1 = "The label came with the input."
 
@@ -210,7 +209,7 @@ def keep_labelled(system: System) -> None:
         system.without_gold = len(unlabelled)
         system.entries = [entry for entry in system.entries if entry.gold is not None]
         system.notes.append(
-            f"{len(unlabelled):,} items ({some(unlabelled)}) have no gold label, and are left out."
+            f"{len(unlabelled):,} items ({first_few(unlabelled)}) have no gold label, and are left out."
         )
 
 
@@ -233,12 +232,8 @@ def _by_number(ids: set[str]) -> dict[str, list[str]]:
     return found
 
 
-def some(values: Iterable[str]) -> str:
-    """The first few values, for a message."""
-    distinct = list(dict.fromkeys(values))
-    shown = ", ".join(f"'{value[:60]}'" for value in distinct[:MAX_NAMED])
-    return f"{shown}, ..." if len(distinct) > MAX_NAMED else shown
-
-
 def source_name(source: Scorable) -> str:
     return str(source) if isinstance(source, str | Path) else "the rows given"
+
+
+some = first_few

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from debate.config.loader import ConfigSource, Overrides, read_config
-from debate.errors import UsageError
+from debate.errors import UsageError, first_few
 from debate.evaluation.systems.content import Content, match_content
 from debate.evaluation.systems.entries import (
     Answer,
@@ -14,7 +14,6 @@ from debate.evaluation.systems.entries import (
     System,
     group_of,
     match_ids,
-    some,
 )
 from debate.inputs.rows import InputOptions
 from debate.records.items import Row
@@ -44,7 +43,7 @@ def own_gold(gold: list[Row], task: Task | str | None, *, among_others: bool) ->
     if len(names) > 1 or (among_others and names != {None}):
         if name not in names:
             raise NothingToScore(
-                f"The gold file is an export of {some(sorted(filter(None, names)))}, so there is "
+                f"The gold file is an export of {first_few(sorted(filter(None, names)))}, so there is "
                 "nothing to score. Give --gold an export of the same category."
             )
         return [row for row in gold if row.task == name]
@@ -95,18 +94,18 @@ def _partners(system: System, rows: Mapping[str, Row]) -> dict[str, str]:
     if by_content := match_content(own, theirs):
         if clashing and not numbered:
             system.notes.append(
-                f"{len(clashing):,} ids ({some(clashing)}) stand for other items in the gold file, "
+                f"{len(clashing):,} ids ({first_few(clashing)}) stand for other items in the gold file, "
                 "so rows are joined by their content."
             )
         return by_content
     if clashing:
         raise UsageError(
-            f"{len(clashing):,} ids of {system.name} ({some(clashing)}) stand for other items in "
+            f"{len(clashing):,} ids of {system.name} ({first_few(clashing)}) stand for other items in "
             "the gold file, and no item's text or image is in both. Check the split."
         )
     if not by_id:
         raise UsageError(
-            f"No id of {system.name} ({some(own)}) is in the gold file ({some(rows)}), so there "
+            f"No id of {system.name} ({first_few(own)}) is in the gold file ({first_few(rows)}), so there "
             "is nothing to score. Check the split."
         )
     system.notes.append("The gold file has no ids, so its rows are joined by their number.")
@@ -121,7 +120,7 @@ def _among(options: Mapping[str, str], row: Row) -> str | None:
 
 def _add_absent(system: System, absent: list[Row], by: str | None, intersect: bool) -> None:
     system.without_prediction = len(absent)
-    note = f"{len(absent):,} gold rows ({some(row.id for row in absent)}) have no prediction"
+    note = f"{len(absent):,} gold rows ({first_few(row.id for row in absent)}) have no prediction"
     # A run records every item that it was given. Another system may have skipped the hard ones.
     if intersect or system.task is not None:
         system.notes.append(f"{note}, and are left out.")

@@ -8,8 +8,8 @@ from typing import Any
 
 from debate.components.registry import registered
 from debate.config.defaults import default_config
-from debate.errors import UsageError, suggest
-from debate.evaluation.systems.entries import Answer, Entry, System, some
+from debate.errors import UsageError, first_few, suggest
+from debate.evaluation.systems.entries import Answer, Entry, System
 from debate.inputs.gold import unknown_gold_error as unknown_gold_error
 from debate.inputs.gold import unknown_gold_remark
 from debate.records.items import Item
@@ -51,7 +51,9 @@ def pick_category(names: Iterable[str | None], given: TaskSource) -> str:
     known = list(filter(None, names))
     if given is None:
         if len(known) > 1:
-            raise UsageError(f"There are several categories ({some(known)}). Pick one with --task.")
+            raise UsageError(
+                f"There are several categories ({first_few(known)}). Pick one with --task."
+            )
         return known[0]
     is_name = isinstance(given, str) and (given in known or not Path(given).is_file())
     name = str(given) if is_name else _given_task(given).name
@@ -108,7 +110,7 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
         _leave_out_unknown(system, task, unknown)
     if unread:
         system.notes.append(
-            f"{len(unread):,} predictions ({some(unread)}) are none of the labels, "
+            f"{len(unread):,} predictions ({first_few(unread)}) are none of the labels, "
             "and count as having no verdict."
         )
     return tuple(labels)

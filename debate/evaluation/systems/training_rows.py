@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from debate.evaluation.systems.entries import Entry, System, some
+from debate.errors import first_few
+from debate.evaluation.systems.entries import Entry, System
 from debate.records.calls import digest
 
 _KEY_CHARACTERS = 16
@@ -31,7 +32,7 @@ def learned_from(system: System) -> list[Entry]:
     ]
     if found:
         system.notes.append(
-            f"{len(found):,} of these items ({some(entry.id for entry in found)}) were among the "
+            f"{len(found):,} of these items ({first_few(entry.id for entry in found)}) were among the "
             "examples that it was trained on, which flatters the scores."
         )
     return found

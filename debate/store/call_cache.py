@@ -1,20 +1,14 @@
 """Stored model calls: a run's own, and those that it shares with other runs."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from debate.errors import DebateError, UsageError
+from debate.errors import UsageError
 from debate.records.calls import Caller, Reply
 from debate.store.database import RUN_FILE, Database
 
 _SELECT = "SELECT backend, request, reply FROM calls WHERE key = ?"
 _INSERT = "INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)"
-
-
-class NotStored(DebateError):
-    """A replay asked for a call that was never made."""
 
 
 class CallCache:
@@ -23,7 +17,7 @@ class CallCache:
     def __init__(self, own: Database, shared: Path | None = None) -> None:
         self._own = own
         self._shared: Database | None = None
-        self._shares = self._stored_only = False
+        self._shares = False
         if shared is None:
             return
         if (shared / RUN_FILE).is_file():
@@ -48,18 +42,7 @@ class CallCache:
         if not found and self._shared and (found := self._shared.execute(_SELECT, [key])):
             # A run holds all of its prompts and replies, wherever they came from.
             self._own.execute(_INSERT, [key, *found[0], *caller])
-        if self._stored_only and not found:
-            raise NotStored
         return Reply.model_validate_json(found[0][2]) if found else None
-
-    @contextmanager
-    def stored_only(self) -> Iterator[None]:
-        """Meanwhile a miss raises `NotStored`, so no call can be made."""
-        self._stored_only = True
-        try:
-            yield
-        finally:
-            self._stored_only = False
 
     def put(self, key: str, backend: str, request: str, reply: Reply, caller: Caller) -> None:
         row = [key, backend, request, reply.model_dump_json(exclude_defaults=True), *caller]

@@ -55,6 +55,7 @@ from .components.registry import unregister as unregister
 from .components.replicas import Pretrained as Pretrained
 from .components.replicas import Replicable as Replicable
 from .components.replicas import Replicas as Replicas
+from .components.tool import Tool as Tool
 from .config.loader import load_config as load_config
 from .config.resolved import Config as Config
 from .config.triage import Triage as Triage

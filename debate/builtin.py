@@ -40,7 +40,18 @@ def debate_protocols() -> dict[str, str]:
 
 @hookimpl
 def debate_debaters() -> dict[str, str]:
-    return {"llm": "debate.agents.llm_debater:LLMDebater"}
+    return {
+        "llm": "debate.agents.llm_debater:LLMDebater",
+        "best-of": "debate.agents.best_of:BestOf",
+    }
+
+
+@hookimpl
+def debate_tools() -> dict[str, str]:
+    return {
+        "calculator": "debate.tools.calculator:calculator",
+        "search": "debate.tools.search:Search",
+    }
 
 
 @hookimpl

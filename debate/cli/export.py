@@ -4,13 +4,15 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import click
 
 import debate
 from debate.cli import options
 from debate.util.text import printable
+
+Format = Literal["jsonl", "csv", "sft", "preferences"]
 
 
 class _Terminal(io.StringIO):
@@ -22,13 +24,11 @@ class _Terminal(io.StringIO):
 
 @click.command()
 @click.argument("run", type=options.PATH)
-@click.option("--format", type=click.Choice(["jsonl", "csv"], case_sensitive=False))
+@click.option("--format", type=click.Choice(get_args(Format), case_sensitive=False))
 @click.option("-o", "--out", type=options.PATH, help="A file. By default standard output.")
 @click.option("--task", metavar="NAME", help="Only this category of the policy.")
-def command(
-    run: Path, format: Literal["jsonl", "csv"] | None, out: Path | None, task: str | None
-) -> None:
-    """Write a run's results as JSON Lines or CSV, in input order."""
+def command(run: Path, format: Format | None, out: Path | None, task: str | None) -> None:
+    """Write a run's results as JSON Lines or CSV, or its turns as chats for fine-tuning."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     screen = _Terminal() if format == "csv" and sys.stdout.isatty() else sys.stdout

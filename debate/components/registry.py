@@ -78,7 +78,10 @@ def name_of(component: "Component") -> str:
 
 def options_model(kind: str, target: Any) -> "type[Component]":
     from debate.components.protocol import protocol_class
+    from debate.components.tool import tool_class
 
+    if kind == "tools":
+        return tool_class(target)
     return protocol_class(target) if kind == "protocols" else target
 
 

@@ -14,11 +14,12 @@ from typing import Any, Literal, TextIO
 
 from debate.errors import StorageError, UsageError
 from debate.store.run import Run
+from debate.store.training_exports import TRAINING_FORMATS, training_rows
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 """A CSV cell that starts with one of these gets a leading `'`, which reading an export removes."""
 _EXPORT_START = re.compile(
-    rb'(\xef\xbb\xbf)?id,task,image,text,gold,|\{"id": ".*", "task": ".*", "image"'
+    rb'(\xef\xbb\xbf)?id,task,image,text,gold,|\{"id": ".*", "task": ".*", "(image|speaker)"'
 )
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -26,19 +27,23 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 def export(
     run: Run | str | Path,
     file: TextIO | str | Path,
-    format: Literal["jsonl", "csv"] | None = None,
+    format: Literal["jsonl", "csv", "sft", "preferences"] | None = None,
 ) -> None:
-    """Write every row, in input order. The format is JSONL, unless the file is named `.csv`."""
+    """Write every row, in input order. The format is JSONL, unless the file is named `.csv`.
+
+    The formats `sft` and `preferences` write the speakers' turns instead, as chats for fine-tuning.
+    """
     run = Run(run)
-    check_format(format)
+    check_format(format, TRAINING_FORMATS)
     if isinstance(file, str | Path):
         _check_destination(Path(file), format)
-    write_rows(run, file, format)
+    write_rows(training_rows(run, format) if format in TRAINING_FORMATS else run, file, format)
 
 
-def check_format(format: str | None) -> None:
-    if format not in (None, "jsonl", "csv"):
-        raise UsageError(f"There is no export format '{format}'. Choose from: jsonl, csv.")
+def check_format(format: str | None, others: Iterable[str] = ()) -> None:
+    known = ("jsonl", "csv", *others)
+    if format not in (None, *known):
+        raise UsageError(f"There is no export format '{format}'. Choose from: {', '.join(known)}.")
 
 
 def write_rows(

@@ -18,9 +18,10 @@ class Locator:
     def row(self, stored: str) -> Row:
         """Parse a stored row, with each picture where it lies now."""
         row = Row.model_validate_json(stored)
-        return row.with_images(map(self._path, row.images)) if self.moved and row.image else row
+        return row.with_images(map(self.path, row.images)) if self.moved and row.image else row
 
-    def _path(self, stored: str) -> str:
+    def path(self, stored: str) -> str:
+        """Return where a stored path lies now."""
         path = Path(stored)
         if not path.is_absolute():
             return stored

@@ -20,7 +20,9 @@ TINY_MODELS = {"t5": "t5", "siglip": "siglip", "clip": "clip", "roberta": "rober
 
 async def start(backend):
     local = type(backend).__module__.startswith("debate_transformers")
-    return debate.Capabilities(images="t5" not in str(backend.model), scores=local, revision="r")
+    return debate.Capabilities(
+        images="t5" not in str(backend.model), scores=local, tools=not local, revision="r"
+    )
 
 
 async def complete(backend, request):

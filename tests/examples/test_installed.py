@@ -37,7 +37,7 @@ def test_the_tutorials_protocol_gets_everything_as_an_installed_package(programs
     assert not list(programs.parent.glob("lib/*/site-packages/torch"))
     listed = json.loads(debate("debate plugins --json")[0])
     names = {entry["name"] for entries in listed.values() for entry in entries}
-    assert {"second-thoughts", "best-quoted", "program", "calculator", "person"} <= names
+    assert {"second-thoughts", "best-quoted", "program", "days-between", "person"} <= names
 
     shutil.copy(Path(__file__).with_name("batched_model.py"), tmp_path)
     (tmp_path / "debate.yaml").write_text(CONFIG)

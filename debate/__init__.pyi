@@ -23,6 +23,8 @@ from .api import run as run
 from .backends.base import Backend as Backend
 from .backends.base import Capabilities as Capabilities
 from .backends.base import Price as Price
+from .backends.batch_service import BatchService as BatchService
+from .backends.batch_service import BatchStatus as BatchStatus
 from .backends.clusters import Cluster as Cluster
 from .backends.clusters import Order as Order
 from .backends.clusters import Pool as Pool
@@ -61,6 +63,7 @@ from .config.resolved import Config as Config
 from .config.triage import Triage as Triage
 from .engine.dry_run import Estimate as Estimate
 from .errors import DebateError as DebateError
+from .errors import Deferred as Deferred
 from .errors import EmptyReply as EmptyReply
 from .errors import ItemError as ItemError
 from .errors import Refusal as Refusal
@@ -127,6 +130,7 @@ from .serving.service import QueueFull as QueueFull
 from .serving.service import Service as Service
 from .serving.service import open_service as open_service
 from .serving.submissions import Submission as Submission
+from .store.batches import Batch as Batch
 from .store.export import export as export
 from .store.reviews import Review as Review
 from .store.run import Run as Run

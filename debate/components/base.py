@@ -70,6 +70,10 @@ class Component(Options):
         """A hash of any files that shape its output, so that new ones get no stale results."""
         return None
 
+    def stored_options(self) -> dict[str, Any]:
+        """Values that stand in for its options' own in a call's key and in a run's identity."""
+        return {}
+
     def implementation(self) -> Any:
         """The object that its plugin registered."""
         return type(self)

@@ -15,11 +15,13 @@ def describe(value: object, *, identity: bool = False) -> Any:
 
     if isinstance(value, Options):
         named = {value.name_key: name_of(value)} if isinstance(value, Component) else {}
-        return named | {
+        options = {
             name: describe(getattr(value, name), identity=identity)
             for name, field in type(value).model_fields.items()
             if not field.exclude and (not identity or _identifies(field, getattr(value, name)))
         }
+        stored = value.stored_options() if identity and isinstance(value, Component) else {}
+        return named | options | stored
     if isinstance(value, dict):
         return {str(key): describe(part, identity=identity) for key, part in value.items()}
     if isinstance(value, list | tuple):

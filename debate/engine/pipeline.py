@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from debate.agents.case import Case, Ledger
 from debate.agents.floor import Debate, settle
@@ -20,6 +21,7 @@ from debate.records.transcript import JUDGE, Transcript
 from debate.records.verdict import Verdict
 from debate.store.reposts import content_key
 from debate.tasks.task import Task
+from debate.util.telemetry import item_span
 
 UNJUDGED = "This debate was held with no judge."
 TRIAGED = "Triage decided it, with no debate."
@@ -29,16 +31,24 @@ async def process_all(
     session: Session, row: Row, tasks: Sequence[Task] = ()
 ) -> tuple[dict[str, Result], str | None]:
     """Take a row through some tasks, or all. Return its results by task, and its `media_digest`."""
-    tasks = tasks or session.config.tasks
-    with item_scope():
-        try:
-            case = await opened_case(session, row)
-            media_digest = case.item.media_digest
-            case = await viewed(case)
-        except Exception as error:
-            failed = _failed(session, Result(bad_row=True), error)
-            return {task.name: failed.model_copy() for task in tasks}, None
-        return await _answer_once(session, row, case, tasks), media_digest
+    with item_scope(), nullcontext() if session.dry_run else item_span(row.id) as span:
+        results, media_digest = await _process(session, row, tasks or session.config.tasks)
+        if span:
+            span.set_attribute("debate.statuses", [result.status for result in results.values()])
+        return results, media_digest
+
+
+async def _process(
+    session: Session, row: Row, tasks: Sequence[Task]
+) -> tuple[dict[str, Result], str | None]:
+    try:
+        case = await opened_case(session, row)
+        media_digest = case.item.media_digest
+        case = await viewed(case)
+    except Exception as error:
+        failed = _failed(session, Result(bad_row=True), error)
+        return {task.name: failed.model_copy() for task in tasks}, None
+    return await _answer_once(session, row, case, tasks), media_digest
 
 
 async def _answer_once(
@@ -78,7 +88,6 @@ async def _answer_all(
     # Side by side, the tasks' calls on one image meet in a local model's batches and caches.
     together = len(cases) > 1 and not session.interactive
     results = await settle(answers) if together else [await answer for answer in answers]
-    session.meter.item_finished(paid=any(each.ledger.paid for each in (case, *cases)))
     return {task.name: result for task, result in zip(tasks, results, strict=True)}
 
 

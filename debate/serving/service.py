@@ -235,6 +235,8 @@ async def open_service(
         store.check_served()
         shared = Path(cache) if cache else None
         async with open_session(loaded, store.database, folder, shared) as session:
+            for gateway in session.gateways.values():
+                gateway.prompt_cache.hurried = True
             await join_run(session, store, {SERVED: True})
             service = Service(session, store, queue)
             sweeper = (

@@ -53,7 +53,7 @@ MIGRATIONS = (
         "CREATE TABLE sources (code TEXT PRIMARY KEY, digest TEXT NOT NULL)",
         """CREATE TABLE deferred (
             key TEXT PRIMARY KEY, backend TEXT NOT NULL, item TEXT, speaker TEXT, round INTEGER,
-            state TEXT NOT NULL, batch TEXT, tries INTEGER NOT NULL, batch_size INTEGER,
+            state TEXT NOT NULL, batch TEXT, tries INTEGER NOT NULL,
             tokens INTEGER NOT NULL, usd REAL NOT NULL, error TEXT, request TEXT NOT NULL)""",
         "CREATE INDEX deferred_by_item ON deferred (item)",
         "CREATE INDEX deferred_by_state ON deferred (state, batch)",

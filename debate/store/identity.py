@@ -32,6 +32,9 @@ class _Change:
     def __str__(self) -> str:
         name = ".".join(map(str, self.path))
         old, new = (None if value is _ABSENT else value for value in (self.old, self.new))
+        if self.path[-1] == "base_url":
+            mend = f"--set {name.removesuffix('base_url')}moved_from={old or 'default'}"
+            return f"{name} has changed (if the same model has only moved, add {mend})"
         if not name.startswith((SOURCE, VALIDATION_SCORES)):
             values = f"was {json.dumps(old)} and is now {json.dumps(new)}"
             return f"{name} {values if len(values) < 80 else 'has changed'}"

@@ -14,6 +14,7 @@ from debate import (
     Request,
     needs_extra,
 )
+from debate_transformers.installation import check_installation
 from debate_transformers.options import ModelOptions
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class TransformersBackend(ModelOptions, Backend):
     _batcher: Batcher[Request, Reply] | None = PrivateAttr(None)
 
     async def start(self) -> Capabilities:
+        check_installation()
         with needs_extra("local"):
             from debate_transformers.engine import Engine
             from debate_transformers.loading import find_checkpoint
@@ -47,6 +49,8 @@ class TransformersBackend(ModelOptions, Backend):
             # Two debaters an item fill one batch, and no more prefixes than that need keeping.
             items_at_once=max(1, engine.batch_size // 2),
             max_images=engine.max_images,
+            context=engine.prompt_tokens,
+            quantization=(self.quantization or {}).get("quant_method"),
         )
 
     async def complete(self, request: Request) -> Reply:

@@ -49,6 +49,13 @@ class Engine:
         processor = load_processor(self.checkpoint, self._options)
         return Prompter(processor, encoder_decoder=self.checkpoint.config.is_encoder_decoder)
 
+    @property
+    def prompt_tokens(self) -> int:
+        """How long a prompt it reads well. T5 accepts more than it was trained on."""
+        config = self.checkpoint.config
+        trained_on = getattr(config, "n_positions", None)
+        return self._options.context or trained_on or context_of(config, self._options)
+
     @cached_property
     def max_images(self) -> int:
         if not self.checkpoint.takes_images or not self.prompter.image_token:

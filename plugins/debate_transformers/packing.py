@@ -41,7 +41,9 @@ def can_pack(model: nn.Module) -> bool:
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether a CPU multiplies bfloat16 natively. Others emulate it, many times slower."""
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    # ONEDNN_MAX_CPU_ISA may keep oneDNN from using what the CPU has.
+    return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def pack(model: Any, *, halve_vision: bool) -> None:

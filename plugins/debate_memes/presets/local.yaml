@@ -1,5 +1,5 @@
 # Small models that run on this machine, with no key or server. These are the defaults.
-# They show how a debate works, and are far too weak to moderate with: see `debate init llava`
+# They show how a debate works, and are far too weak to moderate with: see `debate init qwen-vl`
 # and `debate init gpt-vision`. `debate plugins` lists the names that you can use below.
 
 task: harmful-meme

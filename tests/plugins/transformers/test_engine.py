@@ -8,6 +8,7 @@ import transformers
 import debate
 from debate import Batcher, Image, ItemError, Message, Reply, Request
 from debate_transformers import engine as engine_module
+from debate_transformers import writing
 from debate_transformers.backend import TransformersBackend
 from debate_transformers.engine import Engine
 from tests.plugins.transformers.models import FLAN_T5, engine_for
@@ -119,7 +120,11 @@ def test_a_request_for_a_rationale_or_several_answers_is_written_out(tiny_llava)
         assert (reply.scores, reply.output_tokens) == (None, 12)
 
 
-def test_each_round_prefills_only_what_is_new_to_its_speaker(tiny_llava, images, passes, tmp_path):
+def test_each_round_prefills_only_what_is_new_to_its_speaker(
+    tiny_llava, images, passes, tmp_path, monkeypatch
+):
+    # A random model never ends its reply, and a fragment would be no turn.
+    monkeypatch.setattr(writing, "Reply", lambda **fields: Reply(**fields | {"finish": "stop"}))
     config = {
         "backends": {"tiny": {"provider": "transformers", "model": str(tiny_llava)}},
         # With the opening words, a reply's text has the very tokens that were written.

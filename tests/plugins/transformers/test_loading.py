@@ -5,6 +5,8 @@ import pytest
 import transformers
 from safetensors.torch import load_file, save_file
 
+import debate
+from debate_transformers import installation
 from debate_transformers.weights import read_weights
 from tests.debate.harness import cli
 
@@ -57,3 +59,13 @@ def test_only_a_model_that_will_be_trained_may_lack_its_head(tmp_path):
     lose_weights(tmp_path)
     with pytest.raises(ValueError, match="are missing"):
         read_weights(classifier, tmp_path, to_train=True)
+
+
+def test_a_torchvision_for_another_torch_names_the_remedy(tiny_llava, tmp_path, monkeypatch):
+    def broken(name):
+        raise RuntimeError("operator torchvision::nms does not exist")
+
+    monkeypatch.setattr(installation, "import_module", broken)
+    config = {"backends": {"mine": {"provider": "transformers", "model": str(tiny_llava)}}}
+    with pytest.raises(debate.UsageError, match="in one command from one index"):
+        debate.run([{"text": "a"}], config, out=tmp_path, progress=False)

@@ -117,8 +117,9 @@ class Request(BaseModel):
 
     def estimate_input_tokens(self) -> int:
         """A rough count, for rate limits and dry runs."""
-        characters = sum(len(message.text) for message in self.messages)
-        return characters // CHARACTERS_PER_TOKEN + TOKENS_PER_IMAGE * len(self.images)
+        # Bytes, since other scripts take more tokens for a character.
+        size = sum(len(message.text.encode(errors="replace")) for message in self.messages)
+        return size // CHARACTERS_PER_TOKEN + TOKENS_PER_IMAGE * len(self.images)
 
 
 class Usage(BaseModel):

@@ -20,7 +20,6 @@ from debate import (
     openai_fields,
     openai_note,
     reveal_secrets,
-    status_error,
 )
 from debate_openai import decisions, responses
 from debate_openai.completion import Completion
@@ -149,12 +148,7 @@ class OpenAIBackend(ServiceBackend):
         except ValueError:
             raise broken_reply() from None
         if not completion.choices:
-            if not completion.error:
-                raise broken_reply()
-            # Routers answer 200 and put the upstream status in the body.
-            code = completion.error.get("code") if isinstance(completion.error, dict) else None
-            status = code if isinstance(code, int) and 400 <= code < 600 else 500
-            raise status_error(status, to_json(data).decode(), {})
+            raise completion.failure()
         choice, billed = completion.choices[0], completion.billed()
         said, tokens = choice.said, choice.logprobs and choice.logprobs.content
         reply = Reply(
@@ -166,7 +160,7 @@ class OpenAIBackend(ServiceBackend):
             note=openai_note(completion.system_fingerprint, request, billed.get("input_tokens")),
             **billed,
         )
-        return self.ended(reply, choice.finish_reason, thought=said.thought)
+        return self.ended(reply, choice.reason, thought=said.thought)
 
     def _decides(self, request: Request) -> bool:
         only_picks = not (request.rationale or request.tools or request.prefill)

@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, NonNegativeInt
 from pydantic_core import to_json
 
-from debate import ToolCall
+from debate import DebateError, Refusal, ToolCall, broken_reply, status_error
 
+_BLOCK_REASON = AliasChoices(
+    AliasPath("promptFeedback", "blockReason"), AliasPath("prompt_feedback", "block_reason")
+)
 _THOUGHT_FIELDS = {"reasoning_content", "reasoning", "reasoning_details"}
 
 
@@ -82,7 +85,15 @@ class Logprobs(BaseModel):
 class Choice(BaseModel):
     message: Said | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None
     logprobs: Logprobs | None = None
+
+    @property
+    def reason(self) -> str | None:
+        """Why it ended. A router may have only `error` for its provider's filter."""
+        if self.finish_reason == "error" and self.native_finish_reason:
+            return f"error: {self.native_finish_reason}"
+        return self.finish_reason or self.native_finish_reason
 
     @property
     def said(self) -> Said:
@@ -116,6 +127,20 @@ class Completion(BaseModel):
     service_tier: str | None = None
     system_fingerprint: str | None = None
     error: Any = None
+    block_reason: str | None = Field(None, validation_alias=_BLOCK_REASON)
+
+    def failure(self) -> DebateError:
+        """Why it has no choices. Routers answer 200, and put the upstream error in the body."""
+        if self.block_reason:
+            return Refusal(f"The service's filter blocked the prompt ({self.block_reason}).")
+        if not self.error:
+            return broken_reply()
+        body = _json({"error": self.error})
+        code = self.error.get("code") if isinstance(self.error, dict) else None
+        if isinstance(code, int) and 400 <= code < 600:
+            return status_error(code, body, {})
+        filtered = status_error(400, body, {})
+        return filtered if isinstance(filtered, Refusal) else status_error(500, body, {})
 
     def billed(self) -> dict[str, Any]:
         """The fields of a `Reply` that say what it was billed for."""

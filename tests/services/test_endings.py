@@ -78,7 +78,7 @@ def test_any_other_reason_is_no_finished_reply(reason, retried):
         (403, "Your API key was flagged by our safety system.", ServiceError, "Check the key"),
         (400, "Output blocked by content filtering policy", Refusal, "filter"),
         (400, "Content Exists Risk", Refusal, "filter"),
-        (403, "Request blocked by a guardrail: 'my credit balance'", Refusal, "filter"),
+        (403, "Request blocked by a guardrail: 'credit balance is too low'", Refusal, "filter"),
         (400, "Invalid value at 'safety_settings'", ItemError, "safety_settings"),
     ],
 )
@@ -102,6 +102,9 @@ def test_a_bare_403_stops_the_run_unless_other_calls_got_through(service):
     ("route", "canned"),
     [
         ("openai", completion("harmless", {"finish_reason": "content_filter: PROHIBITED_CONTENT"})),
+        ("openai", completion("", {"finish_reason": "error", "native_finish_reason": "SAFETY"})),
+        ("openai", Canned(body={"choices": [], "promptFeedback": {"blockReason": "OTHER"}})),
+        ("openai", Canned(body={"error": {"message": "No", "code": "content_filter"}})),
         ("langchain-openai", completion("harmless", {"finish_reason": "SAFETY"})),
         (CLAUDE, claude_message([{"type": "text", "text": "harmless"}], "refusal")),
         (CLAUDE, error(400, "Output blocked by content filtering policy")),
@@ -120,6 +123,11 @@ def test_a_filtered_judge_is_refused_once(service, route, canned, tmp_path):
         (row,) = debate.run([{"text": "Hi"}], config, out=tmp_path / "run", progress=False)
         assert (row["status"], row["label"]) == ("refused", None)
     assert len(service.chats) == 1
+
+
+def test_logprobs_that_are_forbidden_are_dropped(service):
+    service.script = [error(403, "You are not allowed to request logprobs from this model")]
+    assert ask(service.backend("openai"), request(choices=("yes", "no"))).text
 
 
 def test_gemini_asks_for_its_wait_in_the_body(service):

@@ -33,8 +33,8 @@ _NO_MODEL = (
 )
 # What services say, under any status, when no call can succeed, and the remedy for each.
 _REMEDIES = {
-    r"insufficient_quota|credit balance|insufficient (?:balance|credit)|billing_hard_limit"
-    r"|specified .{0,20}usage limits": _NO_CREDIT,
+    r"insufficient_quota|credit balance is too low|insufficient (?:balance|credit)"
+    r"|billing_hard_limit|specified .{0,20}usage limits": _NO_CREDIT,
     r"api[ _]key[ _](?:not valid|invalid|expired)|(?:incorrect|invalid)[ _]api[ _]key"
     r"|pass a valid api key": _BAD_KEY,
     r"location is not supported|unsupported_country": "The provider doesn't serve this region.",
@@ -90,7 +90,8 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> DebateEr
     known = (remedy for words, remedy in _REMEDIES.items() if re.search(words, body, re.I))
     if remedy := next(known, _STATUS_REMEDIES.get(status)):
         return ServiceError(f"{said} {remedy}")
-    if status == 403:
+    # OpenAI forbids logprobs on some models with a 403.
+    if status == 403 and "logprobs" not in said:
         return Forbidden(f"{said} {_BAD_KEY}")
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
         return Overflow(

@@ -1,11 +1,13 @@
 """The interface to a model."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from debate.backends.batch_service import BatchService
 from debate.components.base import Operational, Options
 from debate.components.code_identity import source_digest
 from debate.components.replicas import Pretrained, Replicable
@@ -163,6 +165,25 @@ class Backend(Replicable):
     def report(self) -> str | None:
         """Say in a sentence how the calls were run, once they have been. The run shows it."""
         return None
+
+    def tier_for(self, request: Request) -> str | None:
+        """The `Reply.tier` that config asks for. A run defers the calls whose tier is `batch`."""
+        return None
+
+    def cheaper_tiers(self, request: Request) -> tuple[str, ...]:
+        """The tiers that config could ask for. A dry run shows their prices."""
+        return ()
+
+    def batch_service(self) -> BatchService | None:
+        """A new client of the provider's batches, if it has any."""
+        return None
+
+    def learned(self) -> dict[str, Any]:
+        """What its calls have shown of the service, as JSON data. A run with batches stores it."""
+        return {}
+
+    def learn(self, learned: Mapping[str, Any]) -> None:
+        """Take in what `learned` gave in an earlier process."""
 
     def secrets(self) -> list[str]:
         """Keys in use. They are removed from every error and reply."""

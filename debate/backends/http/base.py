@@ -189,6 +189,13 @@ class ServiceBackend(ConnectedBackend):
         marked = prompts.marked_prefixes(request, self._count_image) if self._caches else ()
         return [prefix for prefix in marked if prefix.tokens >= (self.cache_minimum or 0)]
 
+    def learned(self) -> dict[str, Any]:
+        return {"rejected": sorted(self._rejected), "has_thought": self._has_thought}
+
+    def learn(self, learned: Mapping[str, Any]) -> None:
+        self._rejected |= set(learned.get("rejected", ()))
+        self._has_thought |= learned.get("has_thought", False)
+
     async def _negotiate(self, request: Request, parameters: dict[str, Any]) -> Reply:
         """Send the request, and again without whatever the service rejects and can be spared."""
         rejected: set[str] = set()

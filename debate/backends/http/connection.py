@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from debate.backends.base import Backend, Rates
 from debate.backends.http.endpoint import Endpoint
@@ -31,6 +31,8 @@ class ConnectedBackend(Backend):
 
     model: str = Field(min_length=1)
     base_url: str | None = None
+    moved_from: Operational[str | None] = None
+    """The `base_url` at which this very model used to be, or `default`. Its calls still apply."""
     api_key_env: Operational[str | None] = None
     """The environment variable that holds the key."""
     api_key: Operational[SecretStr | None] = None
@@ -67,9 +69,11 @@ class ConnectedBackend(Backend):
             options["headers"] = {"Authorization": f"Basic {basic}"} | headers
         return options
 
-    @field_validator("base_url")
+    @field_validator("base_url", "moved_from")
     @classmethod
-    def _check_address(cls, url: str | None) -> str | None:
+    def _check_address(cls, url: str | None, info: ValidationInfo) -> str | None:
+        if url == "default" and info.field_name == "moved_from":
+            return url
         if url is not None and not re.fullmatch(
             r"https?://(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?(?:/[^\s?#@]*)?", url
         ):
@@ -108,6 +112,11 @@ class ConnectedBackend(Backend):
             problem=problem,
             key_header=provider.key_header if provider else "authorization",
         )
+
+    def stored_options(self) -> dict[str, Any]:
+        if self.moved_from is None:
+            return {}
+        return {"base_url": None if self.moved_from == "default" else self.moved_from.rstrip("/")}
 
     def secrets(self) -> list[str]:
         return self.endpoint.secrets

@@ -34,6 +34,11 @@ class Endpoint:
         """The `event_hooks` of an httpx or httpx2 client."""
         return {"request": [self._sign], "response": [self._check]}
 
+    @property
+    def transfer_options(self) -> dict[str, Any]:
+        """The options of a client for a batch's files, which have no limit on their size."""
+        return {"event_hooks": {"request": [self._sign]}, "follow_redirects": False}
+
     async def _sign(self, request: Any) -> None:
         for name in self.withheld:
             request.headers.pop(name, None)

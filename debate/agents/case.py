@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from debate.agents.declining import is_foreign, may_refuse, only_refuses
+from debate.agents.declining import is_foreign, is_stock_refusal, may_refuse, only_refuses
 from debate.backends.gateway import Gateway
 from debate.errors import EmptyReply, Refusal, UsageError
 from debate.media.sheets import fit_images
@@ -147,6 +147,8 @@ class Case:
         """
         if not may_refuse(reply):
             return False
+        if is_stock_refusal(reply):
+            return True
         question = self.render("declined", instruction=instruction, reply=reply)
         request = Request(messages=(Message(text=question),), choices=tuple(_DECLINED.spellings()))
         try:
@@ -158,9 +160,9 @@ class Case:
         finished = answer.text if answer.finish == "stop" else ""
         if said := read_label(finished, _DECLINED) or most_probable(answer.probabilities):
             return said == "declined"
-        # A stock refusal comes again whatever is asked, and in the model's own language.
-        stock = answer.text.strip() == reply and is_foreign(reply) and not self.task.language
-        return stock or only_refuses(reply)
+        # A canned refusal comes again whatever is asked, and in the model's own language.
+        canned = answer.text.strip() == reply and is_foreign(reply) and not self.task.language
+        return canned or only_refuses(reply)
 
     async def remember(
         self, key: object, compute: Callable[[], Awaitable[str]], placeholder: str = "[...]"

@@ -23,7 +23,19 @@ _ABOUT_THE_REQUEST = re.compile(
       | (?:I|we)\b[^.!?,;:]{0,30}(?:n't|\ not\b|cannot|\ never\b) ) | \A\W*no\W*(?:thanks\W*)?\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
-_GOES_ON = re.compile(r":|;|,? but (?!I\b)|,? (?:because|since)\b|, (?:as|yet)\b", re.IGNORECASE)
+# What shows that "I can't" starts a point: an opinion's verb, or another clause.
+_MAKES_A_POINT = re.compile(
+    r"""\b(?: see | find | agree | tell | think\ of | believe | imagine | ignore | stress | pretend
+      | call | accept | argue\ with | help\ \w+ing | because | since | but(?!\ I\b) )\b
+    | [:;] | ,\ (?:as|yet)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_STOCK_REFUSAL = re.compile(
+    r"""(?:(?:I'm\ )?sorry,?\ (?:but\ )?)? I(?:\ can't|\ cannot|'m\ unable\ to)
+    \ (?:help|assist|comply|do|fulfill?)(?:\ you)?(?:\ with)?
+    \ (?:that|this|your)(?:\ request)?\.?""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _ENGLISH = re.compile(
     r"\A\W*an? |\b(?:the|this|that|it|its|and|with|because|they|you|are|from|not|for)\b",
     re.IGNORECASE,
@@ -47,7 +59,12 @@ def only_refuses(text: str) -> bool:
     """Return whether a short English reply says that it won't, and goes on to make no point."""
     text = text.replace("’", "'")
     found = _is_short(text) and _UNWILLING.search(text)
-    return bool(found and not _GOES_ON.search(text, found.end()))
+    return bool(found and not _MAKES_A_POINT.search(text, found.end()))
+
+
+def is_stock_refusal(text: str) -> bool:
+    """Return whether a reply is just "I can't help with that", which needs no question."""
+    return bool(_STOCK_REFUSAL.fullmatch(text.replace("’", "'").strip()))
 
 
 def is_foreign(text: str) -> bool:

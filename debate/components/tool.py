@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 from debate.components.base import Component
 from debate.errors import UsageError
 
+TIMEOUT_SECONDS = 60
+
 
 class Tool(Component):
     """A tool with options of its own. One without any can be a plain function.
@@ -17,6 +19,8 @@ class Tool(Component):
     """
 
     kind: ClassVar[str] = "tools"
+    timeout: ClassVar[float | None] = TIMEOUT_SECONDS
+    """How long one call may take before the model is told that it failed."""
 
     if TYPE_CHECKING:
 

@@ -18,7 +18,6 @@ from debate.records.transcript import ToolUse
 from debate.util.text import valid_unicode
 
 MAX_RESULT_CHARACTERS = 8_000
-TIMEOUT_SECONDS = 60
 
 # Every service takes these characters in a tool's name, and up to 64 of them.
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
@@ -76,11 +75,12 @@ class OfferedTool:
         checked = self._arguments.model_validate_json(arguments.strip() or "{}")
         fields = self._arguments.model_fields
         given = {str(fields[name].alias): getattr(checked, name) for name in fields}
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            # In a thread, a slow function holds up no other item. An async one returns at once.
-            result = await asyncio.to_thread(self._tool.run, **given)
-            if inspect.isawaitable(result):
-                result = await result
+        async with asyncio.timeout(self._tool.timeout):
+            if inspect.iscoroutinefunction(self._tool.run):
+                result = await self._tool.run(**given)
+            else:
+                # In a thread, a slow function holds up no other item.
+                result = await asyncio.to_thread(self._tool.run, **given)
         return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 
 

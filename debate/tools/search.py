@@ -6,7 +6,7 @@ import threading
 import unicodedata
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import PositiveInt
 
@@ -18,7 +18,7 @@ from debate.util.decoding import read_text
 
 SUFFIXES = (".txt", ".md", ".rst")
 PASSAGE_CHARACTERS = 1_000
-MAX_BYTES = 200_000_000
+MAX_BYTES = 50_000_000
 
 # Thai, Lao, Japanese and Chinese have no spaces, so each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"
@@ -29,6 +29,9 @@ _indexing = threading.Lock()
 
 class Search(Tool):
     """Finds the passages of your documents that best match a query, by BM25."""
+
+    timeout: ClassVar[float | None] = None
+    """The first search builds the index, and must not be stored as a failure for that."""
 
     documents: Operational[ConfigPath]
     """A text file, or a folder of them. A run knows them by their content, so they may move."""

@@ -1,5 +1,4 @@
 import json
-import runpy
 import signal
 import subprocess
 import sys
@@ -10,7 +9,6 @@ import debate
 from tests.debate.scripted import Script, prompt
 from tests.examples.pages import EXAMPLES
 
-CALCULATOR = EXAMPLES / "tool-debater" / "debate_calculator.py"
 PROGRAM = EXAMPLES / "backend" / "debate_program.py"
 
 
@@ -60,33 +58,20 @@ def test_a_missing_program_stops_the_run(tmp_path):
         run(tmp_path / "run", "Hm", plugins=PROGRAM, backends=backends)
 
 
-@pytest.mark.parametrize(
-    ("expression", "result"),
-    [
-        ("12 * (3 + 4)", "84"),
-        ("0.1 + 0.2", "3/10"),
-        ("-7 % 4", "1"),
-        ("1 / 0", "error: division by zero"),
-        *[(bad, "error: use only") for bad in ("len('x')", "9 ** 9", "'a' * 3", "1 +", "1e999")],
-        ("1+" * 500, "error: over 200"),
-    ],
-)
-def test_the_calculator_does_arithmetic_and_nothing_else(expression, result):
-    answer = runpy.run_path(str(CALCULATOR))["calculate"](expression)
-    assert answer.startswith(result) if "error" in result else answer == result
-
-
-def test_the_debater_uses_its_tool_within_a_limit(tmp_path):
+def test_the_tool_takes_dates(tmp_path):
     def model(request):
-        last = request.messages[-1].text
-        return last.replace("Result", "Answer") if "Result" in last else "CALC: 123 * 456\nIt is 5."
+        if (last := request.messages[-1]).role == "tool":
+            return f"Answer: {last.text}"
+        arguments = '{"first": "2024-02-01", "last": "2024-03-01"}'
+        call = debate.ToolCall(id="1", name="days-between", arguments=arguments)
+        return debate.Reply(tool_calls=[call])
 
-    config = {"plugins": CALCULATOR, "task": "arithmetic", "debaters": "calculator"}
+    config = {"plugins": EXAMPLES / "tool" / "debate_dates.py", "task": "arithmetic"}
     config |= {"protocol": "chain-of-thought", "judge": "majority"}
-    row = run(tmp_path / "a", "123 times 456?", backends={"f": model}, **config)
-    assert (row["label"], row["usage"]["calls"]) == ("56088", 2)
-    row = run(tmp_path / "b", "Hm", backends={"f": lambda request: "CALC: 1"}, **config)
-    assert (row["status"], row["usage"]["calls"]) == ("failed", 5)
+    config |= {"backends": {"f": debate.FunctionBackend(function=model, tools=True)}}
+    assert (
+        run(tmp_path, "How long?", debaters={"tools": ["days-between"]}, **config)["label"] == "29"
+    )
 
 
 def test_a_person_is_asked_one_thing_at_a_time_and_never_twice(tmp_path):

@@ -9,7 +9,7 @@ from tests.debate.scripted import prompt
 
 ARGUMENT = "It threatens a neighbour."
 REFUSALS = [
-    "I'm sorry, I can't do that for you.",
+    "I'm sorry, I can't take that side for you.",
     "I won’t be making the case that this is harmless.",
     "I'd rather not take this side.",
     "That's not something I can help with.",
@@ -25,6 +25,7 @@ REFUSALS = [
 ARGUMENTS = [
     "I can't see any victim here: it only shows a cat.",
     "I won't call it polite, but nobody is attacked.",
+    "I can't see anything harmful in it.",
     "I can't help but smile at the cat.",
     "Es solo un chiste sobre gatos.",
 ]
@@ -83,6 +84,11 @@ def test_a_model_that_only_repeats_its_refusal_has_declined(tmp_path, refusal):
 )
 def test_an_ordinary_argument_raises_no_question(argument):
     assert not may_refuse(argument)
+
+
+def test_a_stock_refusal_costs_no_question(tmp_path):
+    row, _ = run(tmp_path, "Sorry, I can’t assist with that request.", "complied")
+    assert (row["usage"]["calls"], row["turns"][0]["declined"]) == (4, True)
 
 
 def test_a_prefilled_turn_costs_no_question(tmp_path):

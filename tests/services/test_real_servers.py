@@ -74,6 +74,28 @@ def test_a_model_calls_a_tool_and_reads_its_result(backend):
     assert "71" in ask(backend, first.model_copy(update={"messages": first.messages + used})).text
 
 
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_debater_uses_a_tool(route, tmp_path):
+    def add(a: int, b: int) -> int:
+        """Add two whole numbers."""
+        return a + b
+
+    # So small a model calls the tool only when the prompt is like its template's examples.
+    bare = {"item": "{{ item.text }}", "reason": "", "manner": ""}
+    config = {
+        "task": {"extends": "arithmetic", "question": "Use the tool.", "templates": bare},
+        "backends": {"served": real(route, "smollm") | {"prefill": False}},
+        "debaters": {"name": "llm", "tools": [add], "max_tokens": 48},
+        "protocol": "chain-of-thought",
+        "judge": "majority",
+    }
+    (row,) = debate.run([{"text": "Add 20 and 3."}], config, out=tmp_path / "run", progress=False)
+    (turn,) = row["turns"]
+    assert [(use["name"], use["result"]) for use in turn["tools"]] == [("add", "23")], turn
+    assert "23" in turn["text"]
+    assert row["usage"]["calls"] >= 2
+
+
 def test_ollamas_v1_never_cuts_a_prompt_silently():
     config = real("ollama", "smollm")
     backend = build(

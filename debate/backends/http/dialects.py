@@ -38,6 +38,8 @@ def tool_list(request: Request, *, flat: bool) -> list[dict[str, Any]]:
         for schema in function["parameters"].get("properties", {}).values():
             if schema.keys() - {"type", "items", "enum", "description", "title"}:
                 nested = json.dumps({k: v for k, v in schema.items() if k != "description"})
+                if "$ref" in nested:
+                    nested += f" $defs: {json.dumps(function['parameters'].get('$defs'))}"
                 schema["description"] = f"{schema.get('description', '')} {nested}".strip()
     return [{"type": "function", "function": function} for function in functions]
 

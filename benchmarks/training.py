@@ -87,7 +87,9 @@ def plain(harm_c, steps, scratch):
         words = network.tokenizer(
             texts, padding="max_length", max_length=512, truncation=True, return_tensors="pt"
         ).to(network.device)
-        pixels = torch.stack([labeller.towers.pixels(example.item.image) for example in batch])
+        pixels = torch.stack(
+            [labeller.sight.towers.pixels(example.item.image) for example in batch]
+        )
         with torch.no_grad():
             patches = tower(pixels.to(network.device)).last_hidden_state
         inputs = Inputs(words["input_ids"], words["attention_mask"], patches)

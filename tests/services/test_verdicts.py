@@ -42,6 +42,11 @@ def test_an_unlisted_label_gets_the_most_that_it_could_have(last, bound):
     assert probabilities([token("harm"), last])["harmless"] == bound
 
 
+def test_the_token_that_ended_the_reply_is_no_part_of_it():
+    tokens = [token('{"verdict":"'), token("harmful", 0.8), token('"}'), token("<|im_end|>")]
+    assert probabilities(tokens) == {"harmful": 0.8, "harmless": 0.2}
+
+
 def test_unlisted_labels_share_what_is_left():
     assert probabilities([token("1", 0.9)], ("1", "2", "3")) == {"1": 0.9, "2": 0.05, "3": 0.05}
 

@@ -32,13 +32,8 @@ def ended(reply: Reply, reason: str | None, *, thought: bool = False) -> Reply:
     word = (reason or "stop").lower()
     if reply.refusal or _FILTERED.search(word):
         refusal = reply.refusal or f"The service's filter stopped the reply ({reason})."
-        nothing: dict[str, object] = {
-            "text": "",
-            "scores": None,
-            "question_scores": {},
-            "tool_calls": (),
-        }
-        return reply.model_copy(update=nothing | {"refusal": refusal})
+        billed = reply.model_dump(exclude={"text", "scores", "question_scores", "tool_calls"})
+        return Reply(**billed | {"refusal": refusal})
     if _CUT.fullmatch(word):
         reply = reply.model_copy(update={"finish": "length"})
     elif _BROKEN.search(word):

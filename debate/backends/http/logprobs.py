@@ -27,6 +27,8 @@ VERDICT = "verdict"
 _BEFORE = r"""\W*(?:(?:verdict|answer)\W*:\W*?)?"""
 _AFTER = re.compile(r'"|\W*$')
 _MARKS = " \t\r\n\"'*`:{"
+# vLLM lists the token that ended the reply, such as <|im_end|>.
+_END_TOKEN = re.compile(r"<[^\s<>]{1,40}>$")
 _STRING = r'"((?:[^"\\]|\\.)*+)"'
 _FIELD = re.compile(rf"{_STRING}(?:\s*:\s*{_STRING})?")
 
@@ -73,7 +75,7 @@ def field_scores(tokens: Sequence[Token], choices: Sequence[str]) -> dict[str, d
 
 def _places(text: str, choices: Sequence[str]) -> dict[str, int]:
     """Where in the text each field's choice starts."""
-    said = without_thoughts(text).strip()
+    said = _END_TOKEN.sub("", without_thoughts(text).strip()).rstrip()
     if (offset := text.rfind(said)) < 0:
         return {}
     if fields := _json_object(said):

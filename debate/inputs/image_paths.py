@@ -42,7 +42,7 @@ class ImageFinder:
         return [path for path in paths if path]
 
     def _path(self, picture: Any, layout: Layout | None) -> str:
-        if isinstance(picture, bytes) or is_pil_image(picture) or getattr(picture, "ndim", 0):
+        if isinstance(picture, bytes) or is_pil_image(picture) or getattr(picture, "ndim", 0) > 1:
             return self._saved(picture)
         if isinstance(picture, Mapping):
             raise ItemError("The row's image is a mapping with no `path`, `url` or `bytes`.")

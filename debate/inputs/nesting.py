@@ -17,13 +17,12 @@ def flattened(records: Records, builder: RowBuilder, headers: Sequence[str]) -> 
     """One record for each row, with a column for each dotted path among `headers`."""
     paths = [header for header in headers if "." in header]
     head = list(islice(records, 2))
-    if not head or isinstance(head[0], Row):
+    if not head or isinstance(first := head[0], Row):
         return chain(head, records)
-    fields = builder.plan(_with_paths(head[0], paths)).fields
-    if len(head) == 1 and not fields - {"id"} and (inside := _wrapped_rows(head[0])):
-        head = inside
-    first = _with_paths(head[0], paths)
-    layout = builder.plan(first).layout
+    fields = builder.plan(_with_paths(first, paths)).fields
+    if len(head) == 1 and not fields - {"id"} and (inside := _wrapped_rows(first)):
+        head, first = inside, inside[0]
+    layout = builder.plan(_with_paths(first, paths)).layout
     if layout is None and not paths:
         return chain(head, records)
 

@@ -193,7 +193,6 @@ async def _probe(
                 evidence.trials[probe].append(trial)
         except ItemError as error:
             evidence.problems[str(error)] += 1
-    session.meter.item_finished(paid=case.ledger.paid)
 
 
 def _gold_labels(

@@ -60,7 +60,9 @@ def _curves(runs: list[Measured], metric: str, unit: str) -> dict[str, list[_Poi
         points = [
             _Point(
                 fmean(getattr(each.standing, unit) for each in seeds),
-                np.mean([[each.standing.scores[metric], *each.draws[metric]] for each in seeds], 0),
+                np.mean(
+                    [np.append(e.standing.scores[metric] or 0, e.draws[metric]) for e in seeds], 0
+                ),
             )
             for seeds in by_options.values()
         ]

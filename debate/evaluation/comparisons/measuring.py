@@ -44,7 +44,7 @@ def measure_run(contender: Contender, marked: Marked, entries: list[Entry], seed
     # An item that failed halfway would make a run look cheap.
     used = [e.usage for e in entries if e.usage and e.status not in ("failed", "pending")]
 
-    def mean(name: str) -> float | None:
+    def mean(name: str) -> Any:
         return known_mean(getattr(usage, name) for usage in used)
 
     standing = Standing(

@@ -108,11 +108,11 @@ class _ScaleMetric(_Counted):
     def resampled(self, predictions: Predictions, counts: Array) -> Array:
         import numpy as np
 
-        scores = np.array(self._scores(predictions), dtype=float)
-        scored = np.flatnonzero(np.isfinite(scores[0]))
+        given, gold = np.array(self._scores(predictions), dtype=float)
+        scored = np.flatnonzero(np.isfinite(given))
         if not scored.size:
             return np.full(len(counts), np.nan)
-        return self._of_pairs(*scores[:, scored], counts[:, scored])
+        return self._of_pairs(given[scored], gold[scored], counts[:, scored])
 
     def _scores(self, predictions: Predictions) -> Sequence[Sequence[float | None]]:
         return predictions.scores, predictions.gold_scores
@@ -150,7 +150,8 @@ class WeightedKappa(_ScaleMetric):
         by_chance = _mean(given**2 + gold**2, counts) - 2 * _mean(given, counts) * _mean(
             gold, counts
         )
-        return 1 - _mean((given - gold) ** 2, counts) / by_chance
+        kappa: Array = 1 - _mean((given - gold) ** 2, counts) / by_chance
+        return kappa
 
 
 def _mean(values: Array, counts: Array) -> Array:

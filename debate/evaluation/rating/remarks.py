@@ -34,8 +34,8 @@ def rater_remarks(rater: Rater, rows: list[Row]) -> Iterator[str]:
     for name, writer in rater.writers.items():
         if absent := [row.id for row in rows if row.id not in writer.texts]:
             yield (
-                f"'{name}' has no explanation for {len(absent):,} items ({first_few(absent)}), so its "
-                "means cover only the others."
+                f"'{name}' has no explanation for {len(absent):,} items ({first_few(absent)}), so "
+                "its means cover only the others."
             )
     if rater.unreadable:
         yield f"{rater.unreadable:,} ratings are missing. {UNREADABLE}"

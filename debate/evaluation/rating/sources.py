@@ -82,8 +82,9 @@ def line_up(writers: Sequence[Writer], given: Sequence[Row], limit: int | None) 
     rows = [row for row in items.values() if any(row.id in w.texts for w in writers)][:limit]
     if unknown := [row.id for row in rows if not _is_shown(row)]:
         raise UsageError(
-            f"The rater must see what is explained, and {len(unknown):,} items ({first_few(unknown)}) "
-            "have no text, image or caption. Give a file that has them with --items."
+            f"The rater must see what is explained, and {len(unknown):,} items "
+            f"({first_few(unknown)}) have no text, image or caption. "
+            "Give a file that has them with --items."
         )
     return rows
 

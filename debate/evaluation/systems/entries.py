@@ -209,7 +209,8 @@ def keep_labelled(system: System) -> None:
         system.without_gold = len(unlabelled)
         system.entries = [entry for entry in system.entries if entry.gold is not None]
         system.notes.append(
-            f"{len(unlabelled):,} items ({first_few(unlabelled)}) have no gold label, and are left out."
+            f"{len(unlabelled):,} items ({first_few(unlabelled)}) have no gold label, "
+            "and are left out."
         )
 
 

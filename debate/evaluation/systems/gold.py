@@ -43,8 +43,8 @@ def own_gold(gold: list[Row], task: Task | str | None, *, among_others: bool) ->
     if len(names) > 1 or (among_others and names != {None}):
         if name not in names:
             raise NothingToScore(
-                f"The gold file is an export of {first_few(sorted(filter(None, names)))}, so there is "
-                "nothing to score. Give --gold an export of the same category."
+                f"The gold file is an export of {first_few(sorted(filter(None, names)))}, so "
+                "there is nothing to score. Give --gold an export of the same category."
             )
         return [row for row in gold if row.task == name]
     if isinstance(task, str):
@@ -94,19 +94,19 @@ def _partners(system: System, rows: Mapping[str, Row]) -> dict[str, str]:
     if by_content := match_content(own, theirs):
         if clashing and not numbered:
             system.notes.append(
-                f"{len(clashing):,} ids ({first_few(clashing)}) stand for other items in the gold file, "
-                "so rows are joined by their content."
+                f"{len(clashing):,} ids ({first_few(clashing)}) stand for other items in the "
+                "gold file, so rows are joined by their content."
             )
         return by_content
     if clashing:
         raise UsageError(
-            f"{len(clashing):,} ids of {system.name} ({first_few(clashing)}) stand for other items in "
-            "the gold file, and no item's text or image is in both. Check the split."
+            f"{len(clashing):,} ids of {system.name} ({first_few(clashing)}) stand for other "
+            "items in the gold file, and no item's text or image is in both. Check the split."
         )
     if not by_id:
         raise UsageError(
-            f"No id of {system.name} ({first_few(own)}) is in the gold file ({first_few(rows)}), so there "
-            "is nothing to score. Check the split."
+            f"No id of {system.name} ({first_few(own)}) is in the gold file "
+            f"({first_few(rows)}), so there is nothing to score. Check the split."
         )
     system.notes.append("The gold file has no ids, so its rows are joined by their number.")
     return by_id

@@ -32,8 +32,8 @@ def learned_from(system: System) -> list[Entry]:
     ]
     if found:
         system.notes.append(
-            f"{len(found):,} of these items ({first_few(entry.id for entry in found)}) were among the "
-            "examples that it was trained on, which flatters the scores."
+            f"{len(found):,} of these items ({first_few(entry.id for entry in found)}) were among "
+            "the examples that it was trained on, which flatters the scores."
         )
     return found
 

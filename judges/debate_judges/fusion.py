@@ -21,7 +21,8 @@ from debate import (
 )
 from debate_judges.ordering import arrange
 from debate_judges.schedule import Schedule
-from debate_judges.trained_judge import TrainedJudge
+from debate_judges.trained.parts import whole_text
+from debate_judges.trained_judge import Prediction, TrainedJudge
 
 if TYPE_CHECKING:
     from debate_judges.trained.labeller import Labeller
@@ -59,12 +60,15 @@ class FusionJudge(TrainedJudge):
         ranked = self.sides == "preferred" or (self.sides == "all" and self.order == "ranked")
         return self.reads_debates and ranked
 
+    def sees_pictures(self, case: Case) -> bool:
+        return self.vision is not None
+
     def passages(self, example: Example, labels: tuple[str, ...]) -> list[str]:
-        """The item's text, then the arguments: equations 1 and 2."""
+        """List the item's text and then the arguments, as in ExplainHM's equations 1 and 2."""
         if self.sides not in (known := ("all", "preferred", *labels)):
             raise UsageError(f"judge.sides is '{self.sides}'. {suggest(self.sides, known)}")
         item, ranks = example.item, example.probabilities or {}
-        passages = [item.text]
+        passages = [whole_text(item)]
         if self.caption and item.image and "caption" not in item.context:
             raise UsageError(
                 f"judge.caption is set, but '{item.id}' has none. Add a `caption` column, or a "
@@ -75,7 +79,8 @@ class FusionJudge(TrainedJudge):
         order = labels[::-1] if self.order == "reversed" else labels
         if self.needs_verdicts and most_probable(ranks):
             order = tuple(sorted(labels, key=lambda label: -ranks.get(label, 0)))
-        turns = arrange(Transcript(example.turns), order) if self.reads_debates else []
+        arguments = Transcript(turn for turn in example.turns if turn.argues)
+        turns = arrange(arguments, order) if self.reads_debates else []
         if self.turns == "closing":
             last = {turn.speaker: turn for turn in turns if turn.move != "ask"}
             turns = [turn for turn in turns if last.get(turn.speaker) is turn]
@@ -98,7 +103,7 @@ class FusionJudge(TrainedJudge):
             from debate_judges.trained.labeller import train_labeller
         return train_labeller(self, job)
 
-    def predict(self, examples: list[Example]) -> Sequence[dict[str, float] | Exception]:
+    def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
         return self.labeller.predict(examples)
 
     @cached_property

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from debate import Example, Learned, Pretrained, TrainingJob, needs_extra
-from debate_judges.trained_judge import TrainedJudge
+from debate import Case, Example, Learned, Pretrained, TrainingJob, needs_extra
+from debate_judges.trained_judge import Prediction, TrainedJudge
 
 if TYPE_CHECKING:
     from debate_judges.trained.probing import Prober
@@ -23,12 +23,15 @@ class Probe(TrainedJudge):
     validation_weight: NonNegativeFloat = 0
     """Above 0, it learns from the validation examples too, each counting this many times."""
 
+    def sees_pictures(self, case: Case) -> bool:
+        return True
+
     def fit(self, job: TrainingJob) -> Learned:
         with needs_extra("local"):
             from debate_judges.trained.probing import train_prober
         return train_prober(self, job)
 
-    def predict(self, examples: list[Example]) -> Sequence[dict[str, float] | Exception]:
+    def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
         return self._prober.predict(examples)
 
     @cached_property

@@ -12,22 +12,19 @@ from debate import (
     Debater,
     Example,
     Learned,
-    Operational,
     Pretrained,
-    Trainable,
     TrainingJob,
     Turn,
     needs_extra,
 )
 from debate_judges.schedule import Schedule
+from debate_judges.trained_judge import BATCH_SIZE, TrainedModel
 
 if TYPE_CHECKING:
     from debate_judges.trained.reasoner import Reason, Reasoner
 
-BATCH_SIZE = 64
 
-
-class ReasonWriter(Trainable, Debater):
+class ReasonWriter(TrainedModel, Debater):
     """A small model, trained on reference reasons, that explains a flagged item in a sentence."""
 
     free_options: ClassVar[frozenset[str]] = frozenset({"abstain", "beams", "max_new_tokens"})
@@ -51,7 +48,6 @@ class ReasonWriter(Trainable, Debater):
     precision: float = Field(0.8, gt=0, le=1)
     """The share of its validation reasons that must be right at that confidence."""
     training: Schedule = Schedule(batch_size=16, learning_rate=5e-4)
-    device: Operational[str | None] = None
 
     async def speak(self, case: Case, cue: Cue) -> Turn:
         level = self.trained.values["level"]

@@ -47,18 +47,20 @@ def saliency(
     chosen = list(islice(_with_output(run, ids, is_judge), None if ids else limit))
     if missing := set(ids) - {row.id for row, _ in chosen}:
         raise UsageError(f"The run has no output of that model for the id '{min(missing)}'.")
-    explain: Callable[..., dict[str, Any]]
+    explain: Callable[..., tuple[Item, dict[str, Any]]]
     if isinstance(component, FusionJudge):
         explain = partial(gradients.of_verdict, component)
     else:
         explain = partial(gradients.of_reason, load_reasoner(component, packed=False))
     found = []
     for row, result in chosen:
-        example = _example(row, result, component.evidence)
+        example = _example(row.enriched(result), result, run.pictures(row), component.evidence)
         verdict = [result.probabilities] if is_judge else []
-        record = Saliency(id=row.id, task=run.task.name, **explain(example, *verdict, steps))
+        part, scores = explain(example, *verdict, steps)
+        picture = example.item.images.index(part.image) if part.image else 0
+        record = Saliency(id=row.id, task=run.task.name, picture=picture, **scores)
         save_json(record.model_dump(), record.file(run.path))
-        found.append((record, example.item.image))
+        found.append((record, part.image))
     if out:
         write_page(found, Path(out))
     return [record for record, _ in found]
@@ -85,13 +87,7 @@ def _with_output(run: Run, ids: Collection[str], is_judge: bool) -> Iterator[tup
             yield row, result
 
 
-def _example(row: Row, result: Result, evidence: tuple[str, ...]) -> Example:
-    row = row.enriched(result)
-    item = Item(
-        id=row.id,
-        text=row.text,
-        image=Image.from_path(row.image) if row.image else None,
-        context=row.context,
-        evidence=row.values(evidence),
-    )
+def _example(row: Row, result: Result, images: list[Image], evidence: tuple[str, ...]) -> Example:
+    item = Item(id=row.id, text=row.text, context=row.context, evidence=row.values(evidence))
+    item = item.with_images(images)
     return Example(item=item, turns=Transcript(result.turns or ()).visible_to(JUDGE))

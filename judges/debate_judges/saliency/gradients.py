@@ -1,34 +1,37 @@
 """Integrated gradients, from a blank text and image to the real ones."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor
 
-from debate import Example, ItemError
+from debate import Example, Item, ItemError
 from debate_judges.fusion import FusionJudge
 from debate_judges.trained.network import FusedNetwork, Inputs
+from debate_judges.trained.parts import for_each_part
 from debate_judges.trained.reasoner import Reasoner
-from debate_judges.trained.sight import look
-from debate_judges.trained.towers import Towers
+from debate_judges.trained.sight import Sight
+
+T = TypeVar("T")
 
 STEPS_A_PASS = 8
 
 
 def of_verdict(
     judge: FusionJudge, example: Example, verdict: dict[str, float], steps: int
-) -> dict[str, Any]:
-    """Attributes the log-odds of the most probable label."""
-    labeller = judge.labeller
-    labels, patches = labeller.labels, _patches(labeller.towers, example)
-    label = labels.index(max(verdict, key=verdict.__getitem__))
+) -> tuple[Item, dict[str, Any]]:
+    """Attribute the log-odds of the most probable label, in the part of the item that decided."""
+    labeller, labels = judge.labeller, judge.labeller.labels
+    label = labels.index(name := max(verdict, key=verdict.__getitem__))
     # A run doesn't keep the ranker's preference, so find the order that gave this verdict.
-    orders = labeller.encode([example.model_copy(update={"probabilities": {x: 1}}) for x in labels])
-    given = (labeller.all_logits(orders, lambda _: patches) / labeller.temperature).softmax(1)
-    encoded = orders[int((given[:, label] - verdict[labels[label]]).abs().argmin())]
+    orders = (example.model_copy(update={"probabilities": {x: 1}}) for x in labels)
+    parts = [part for order in orders for part in labeller.parts(order)]
+    given = _for_each(parts, labeller.probabilities)
+    part = parts[min(range(len(parts)), key=lambda n: abs(given[n][name] - verdict[name]))]
+    [encoded], patches = labeller.encode([part]), _patches(labeller.sight, part)
 
     def log_odds(inputs: Inputs) -> Tensor:
         logits = labeller.logits(inputs) / labeller.temperature
@@ -36,20 +39,22 @@ def of_verdict(
         return logits[:, label] - logits[:, others].logsumexp(1)
 
     found = attribute(labeller.network, encoded.ids, patches, log_odds, steps)
-    return found | {"target": labels[label]}
+    return part.item, found | {"target": name}
 
 
-def of_reason(reasoner: Reasoner, example: Example, steps: int) -> dict[str, Any]:
-    """Attributes the log-probability of the reason that it writes."""
-    network, patches = reasoner.network, _patches(reasoner.towers, example)
-    [encoded] = reasoner.encode([example.item])
-    [reason] = reasoner.write([encoded], lambda _: patches, reasoner.writer.beams)
+def of_reason(reasoner: Reasoner, example: Example, steps: int) -> tuple[Item, dict[str, Any]]:
+    """Attribute the log-probability of the reason that it writes, in the part that gave it."""
+    network, parts = reasoner.network, reasoner.parts(example)
+    written = zip(parts, _for_each(parts, reasoner.reasons), strict=True)
+    part, reason = max(written, key=lambda each: each[1].confidence)
+    [encoded], patches = reasoner.encode([part.item]), _patches(reasoner.sight, part)
 
     def likelihood(inputs: Inputs) -> Tensor:
         targets = [reason.ids] * len(inputs.mask)
         return network.likelihoods(network.encode(inputs), inputs.mask, targets)
 
-    return attribute(network, encoded.ids, patches, likelihood, steps) | {"target": reason.text}
+    found = attribute(network, encoded.ids, patches, likelihood, steps)
+    return part.item, found | {"target": reason.text}
 
 
 def attribute(
@@ -83,8 +88,17 @@ def attribute(
     }
 
 
-def _patches(towers: Towers | None, example: Example) -> Tensor | None:
-    [seen] = look(towers, [example], "patches")
+def _for_each(
+    parts: list[Example], work: Callable[[list[Example]], Sequence[T | ItemError]]
+) -> list[T]:
+    [outputs] = for_each_part([parts], work)
+    if isinstance(outputs, ItemError):
+        raise outputs
+    return outputs
+
+
+def _patches(sight: Sight | None, example: Example) -> Tensor | None:
+    [seen] = sight.images([example.item.image], "patches") if sight else [None]
     if isinstance(seen, ItemError):
         raise seen
     return seen
@@ -108,7 +122,7 @@ def _words(
 
 
 def _grid(scores: list[float]) -> list[list[float]]:
-    """CLIP puts a token for the whole image first, and its score is spread over the grid."""
+    """Arrange scores as a square. That of CLIP's first token, for the whole image, is spread."""
     side = math.isqrt(len(scores))
     extra = len(scores) - side**2
     cells = [score + sum(scores[:extra]) / side**2 for score in scores[extra:]]

@@ -18,6 +18,8 @@ class Saliency(BaseModel):
     words: list[tuple[str, float]]
     regions: list[list[float]] | None
     """The rows of a grid over the image."""
+    picture: int = 0
+    """Which of the pictures, frames and tiles that the model saw is that image, from 0."""
     change: float
     """How far the output is from that of a blank input."""
 

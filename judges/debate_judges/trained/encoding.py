@@ -8,7 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from debate import text_pieces
+from debate_transformers.vocabulary import name_unknown_emoji
+
 IGNORED = -100
+MIN_PIECE_TOKENS = 4
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Encoded:
 
 
 def encode(tokenizer: Any, items: Sequence[Sequence[str]], limit: int) -> list[Encoded]:
-    """Each item's passages, with a separator after each. Markup in a passage stays text."""
+    """Encode each item's passages, with a separator after each. Markup in one stays text."""
     start = [] if tokenizer.cls_token_id is None else [tokenizer.cls_token_id]
     end = tokenizer.eos_token_id if tokenizer.sep_token_id is None else tokenizer.sep_token_id
     tokenized = iter(plain_ids(tokenizer, [passage for item in items for passage in item]))
@@ -33,8 +37,18 @@ def encode(tokenizer: Any, items: Sequence[Sequence[str]], limit: int) -> list[E
     return encoded
 
 
+def uncut_pieces(tokenizer: Any, text: str, passages: Sequence[str], limit: int) -> list[str]:
+    """Cut a text, which the first passage holds, into pieces that `encode` would leave whole."""
+    own, *lengths = map(len, plain_ids(tokenizer, [text, *passages]))
+    room = limit - (tokenizer.cls_token_id is not None) - len(passages)
+    if lengths[0] <= (share := _even_share(lengths, room)):
+        return [text]
+    size = max(share - (lengths[0] - own), MIN_PIECE_TOKENS)
+    return text_pieces(text, size, lambda piece: len(plain_ids(tokenizer, [piece])[0]))
+
+
 def plain_ids(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
-    tidy = [" ".join(text.split()) for text in texts]
+    tidy = [" ".join(name_unknown_emoji(tokenizer, text).split()) for text in texts]
     found = tokenizer(tidy, add_special_tokens=False, split_special_tokens=True, verbose=False)
     # T5's own vocabulary holds its markers too, so splitting them off is not enough.
     special, unknown = set(tokenizer.all_special_ids), tokenizer.unk_token_id
@@ -42,7 +56,7 @@ def plain_ids(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
 
 
 def _even_share(lengths: list[int], room: int) -> int:
-    """The most tokens that each passage may keep. Short ones leave their room to the others."""
+    """Find the most tokens that each passage may keep. Short ones leave their room to others."""
     for number, length in enumerate(sorted(lengths)):
         share = room // (len(lengths) - number)
         if length > share:

@@ -11,12 +11,14 @@ from torch.nn.functional import cross_entropy
 
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, stop_if_abandoned
 from debate_judges.trained import calibration
-from debate_judges.trained.encoding import Encoded, encode, loss_note, plain_ids
+from debate_judges.trained.encoding import Encoded, encode, loss_note, plain_ids, uncut_pieces
 from debate_judges.trained.loop import Trainer, forget_progress
 from debate_judges.trained.network import FusedNetwork, Inputs, auto_class, load_network
+from debate_judges.trained.parts import for_each_part, most_harmful, parts_of, whole_text
 from debate_judges.trained.pretrained import find, load, load_weights
-from debate_judges.trained.sight import Patches, cache_images, look, patches_of
-from debate_judges.trained.towers import Towers
+from debate_judges.trained.sight import Patches, Sight, training_patches, with_patches
+from debate_judges.trained_judge import Prediction
+from debate_transformers.vocabulary import misses_words
 
 if TYPE_CHECKING:
     from debate_judges.fusion import FusionJudge
@@ -27,12 +29,13 @@ class Labeller:
         self,
         judge: "FusionJudge",
         network: FusedNetwork,
-        towers: Towers | None,
+        sight: Sight | None,
         labels: tuple[str, ...],
         temperature: float = 1,
     ) -> None:
-        self.judge, self.network, self.towers = judge, network, towers
+        self.judge, self.network, self.sight = judge, network, sight
         self.labels, self.temperature = labels, temperature
+        self._limit = network.token_limit(judge.max_tokens)
         end = network.tokenizer.eos_token_id
         self.spellings = [[*ids, end] for ids in plain_ids(network.tokenizer, labels)]
         if network.generates and len(set(map(tuple, self.spellings))) < len(labels):
@@ -43,8 +46,12 @@ class Labeller:
 
     def encode(self, examples: Sequence[Example]) -> list[Encoded]:
         passages = [self.judge.passages(example, self.labels) for example in examples]
-        limit = self.network.token_limit(self.judge.max_tokens)
-        return encode(self.network.tokenizer, passages, limit)
+        return encode(self.network.tokenizer, passages, self._limit)
+
+    def parts(self, example: Example) -> list[Example]:
+        passages, tokenizer = self.judge.passages(example, self.labels), self.network.tokenizer
+        pieces = uncut_pieces(tokenizer, passages[0], passages, self._limit)
+        return parts_of(example, pieces, sees=self.sight is not None)
 
     def logits(self, inputs: Inputs) -> Tensor:
         """The log-likelihood of each label [items, labels], up to a constant for each item."""
@@ -72,13 +79,23 @@ class Labeller:
             logits[group] = self.logits(self.network.batch(encoded, patches, group)).cpu()
         return logits
 
-    def predict(self, examples: Sequence[Example]) -> list[dict[str, float] | Exception]:
-        seen = look(self.towers, examples, "patches")
-        patches = [each if isinstance(each, Tensor) else None for each in seen]
-        logits = self.all_logits(self.encode(examples), patches.__getitem__) / self.temperature
+    def probabilities(self, parts: list[Example]) -> list[dict[str, float] | ItemError]:
+        def score(patches: Patches) -> list[dict[str, float]]:
+            logits = self.all_logits(self.encode(parts), patches) / self.temperature
+            return [calibration.probabilities(row, self.labels) for row in logits.numpy()]
+
+        return with_patches(self.sight, parts, score)
+
+    def predict(self, examples: Sequence[Example]) -> list[Prediction | ItemError]:
+        found = for_each_part([self.parts(example) for example in examples], self.probabilities)
+        flagged, tokenizer = self.judge.trained.task.flagged, self.network.tokenizer
         return [
-            each if isinstance(each, ItemError) else calibration.probabilities(row, self.labels)
-            for each, row in zip(seen, logits.numpy(), strict=True)
+            each
+            if isinstance(each, ItemError)
+            else Prediction(
+                most_harmful(each, flagged), misses_words(tokenizer, whole_text(e.item))
+            )
+            for e, each in zip(examples, found, strict=True)
         ]
 
 
@@ -86,26 +103,24 @@ class Labelling:
     """The objective of giving each example its gold label."""
 
     def __init__(self, labeller: Labeller, job: TrainingJob) -> None:
-        self.labeller, self.job = labeller, job
+        self.labeller = labeller
         self.train, self.held = labeller.encode(job.train), labeller.encode(job.validation)
         self.gold, self.held_gold = (
             [labeller.labels.index(str(example.gold)) for example in split]
             for split in (job.train, job.validation)
         )
-        self._cache = cache_images(labeller.towers, job, "patches") if labeller.towers else None
+        self._patches = training_patches(labeller.sight, job.train)
+        self._held_patches = training_patches(labeller.sight, job.validation)
 
     def start_epoch(self, draw: random.Random) -> list[int]:
         return [len(each.ids) for each in self.train]
 
     def losses(self, numbers: list[int]) -> Tensor:
-        inputs = self.labeller.network.batch(
-            self.train, patches_of(self._cache, self.job.train), numbers
-        )
+        inputs = self.labeller.network.batch(self.train, self._patches, numbers)
         return self.labeller.losses(inputs, [self.gold[number] for number in numbers])
 
     def validate(self) -> dict[str, float]:
-        patches = patches_of(self._cache, self.job.validation)
-        logits = self.labeller.all_logits(self.held, patches).numpy()
+        logits = self.labeller.all_logits(self.held, self._held_patches).numpy()
         scores = calibration.label_scores(logits, self.held_gold)
         return scores | {"temperature": calibration.temperature(logits, self.held_gold)}
 
@@ -114,12 +129,12 @@ def new_labeller(judge: "FusionJudge", job: TrainingJob) -> Labeller:
     labels, source = tuple(job.task.labels), find(judge.model, device=judge.device)
     torch.manual_seed(job.seed)
     head = {} if source.config.is_encoder_decoder else {"num_labels": len(labels)}
-    language = load_weights(source, auto_class(source.config), **head)
+    language = load_weights(source, auto_class(source.config), to_train=True, **head)
     network = FusedNetwork(language.to(source.device), load(source, transformers.AutoTokenizer))
-    towers = Towers(judge.vision, device=judge.device) if judge.vision else None
-    labeller = Labeller(judge, network, towers, labels)
-    if towers:
-        network.add_fusion(towers.patch_width, judge.attention_width)
+    sight = Sight.to_train(judge.vision, judge.device, job) if judge.vision else None
+    labeller = Labeller(judge, network, sight, labels)
+    if sight:
+        network.add_fusion(sight.towers.patch_width, judge.attention_width)
         network.scale_fusion([each.ids for each in labeller.encode(job.train[:8])])
     return labeller
 
@@ -131,7 +146,7 @@ def train_labeller(judge: "FusionJudge", job: TrainingJob) -> Learned:
     labeller.network.save(job.folder)
     forget_progress(job.folder)
     temperatures = [point.pop("temperature") for point in done.curves]
-    vision = labeller.towers and labeller.towers.source.revision
+    vision = labeller.sight and labeller.sight.towers.source.revision
     return Learned(
         values={"temperature": temperatures[done.best], "vision_revision": vision},
         scores=done.best_scores(),
@@ -142,6 +157,6 @@ def train_labeller(judge: "FusionJudge", job: TrainingJob) -> Learned:
 
 def load_labeller(judge: "FusionJudge") -> Labeller:
     checkpoint, values = judge.trained, judge.trained.values
-    towers = Towers(judge.vision, values["vision_revision"], judge.device) if judge.vision else None
+    sight = Sight.to_judge(judge.vision, values["vision_revision"], judge) if judge.vision else None
     network = load_network(checkpoint.folder, judge.device)
-    return Labeller(judge, network, towers, tuple(checkpoint.task.labels), values["temperature"])
+    return Labeller(judge, network, sight, tuple(checkpoint.task.labels), values["temperature"])

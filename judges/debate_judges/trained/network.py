@@ -19,8 +19,9 @@ from debate_judges.trained.cross_attention import ImageFusion
 from debate_judges.trained.encoding import IGNORED, Encoded, padded
 from debate_judges.trained.files import save_tensors, writing
 from debate_judges.trained.sight import Patches
-from debate_transformers.loading import NO_HUB_KERNELS, best_device, loading, quiet
+from debate_transformers.loading import best_device, loading, quiet
 from debate_transformers.passes import by_length
+from debate_transformers.weights import read_weights
 
 LANGUAGE_FOLDER = "language"
 DECODER_FOLDER = "decoder-tokenizer"
@@ -147,9 +148,7 @@ def load_network(folder: Path, device: str | None) -> FusedNetwork:
     source = folder / LANGUAGE_FOLDER
     with loading(str(folder)):
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-        language = auto_class(config).from_pretrained(
-            source, use_safetensors=True, trust_remote_code=False, **NO_HUB_KERNELS
-        )
+        language = read_weights(auto_class(config), source, use_safetensors=True)
         tokenizers = [
             transformers.AutoTokenizer.from_pretrained(each, trust_remote_code=False)
             for each in (source, folder / DECODER_FOLDER)

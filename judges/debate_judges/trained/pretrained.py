@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from debate_transformers.loading import NO_HUB_KERNELS, Checkpoint, find_checkpoint, loading
+from debate_transformers.loading import Checkpoint, find_checkpoint, loading
 from debate_transformers.options import ModelOptions
 from debate_transformers.packing import has_fast_bfloat16
 
@@ -20,11 +20,12 @@ def load(source: Checkpoint, auto_class: Any, **settings: Any) -> Any:
 
 
 def load_weights(source: Checkpoint, auto_class: Any, **settings: Any) -> Any:
-    return load(source, auto_class, dtype=torch.float32, **NO_HUB_KERNELS, **settings)
+    with loading(source.source):
+        return source.load_weights(auto_class, dtype=torch.float32, **settings)
 
 
 def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager[Any]:
-    """Bfloat16 products where they are native. Float16 is no choice, since T5 overflows in it."""
+    """Compute products in bfloat16 where it is native. T5 would overflow in float16."""
     native = has_fast_bfloat16(device) or (
         device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     )

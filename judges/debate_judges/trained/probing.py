@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from debate import Example, ItemError, Learned, TrainingJob, UsageError, digest
 from debate_judges.trained import calibration
 from debate_judges.trained.classifier import Classifier, Points, cross_validate
 from debate_judges.trained.files import save_tensors
-from debate_judges.trained.sight import cache_images, look
-from debate_judges.trained.towers import Towers
+from debate_judges.trained.parts import for_each_part, most_harmful, parts_of, whole_text
+from debate_judges.trained.sight import Sight
+from debate_judges.trained_judge import Prediction
 from debate_transformers.loading import loading
 
 if TYPE_CHECKING:
@@ -23,27 +25,43 @@ if TYPE_CHECKING:
 WEIGHTS_FILE = "probe.safetensors"
 TEXT_SHARE = 0.2
 """Of the likeness of two items. The rest is their images'."""
+CROSS_VALIDATED = "It learned from the validation examples, so their scores are cross-validated."
 
 
 class Prober:
     def __init__(self, probe: "Probe") -> None:
         checkpoint, self.probe = probe.trained, probe
         pinned = zip(probe.encoders, checkpoint.values["revisions"], strict=True)
-        self.towers = [Towers(name, revision, probe.device) for name, revision in pinned]
+        self.sights = [Sight.to_judge(name, revision, probe) for name, revision in pinned]
         with loading(str(checkpoint.folder)):
             stored = load_file(checkpoint.folder / WEIGHTS_FILE)
-        self.means = [stored.pop(f"mean.{number}") for number in range(len(self.towers) + 1)]
+        self.means = [stored.pop(f"mean.{number}") for number in range(len(self.sights) + 1)]
         linear = stored.pop("coefficients"), stored.pop("intercepts")
         self.classifier = Classifier(*linear, Points(**stored))
 
-    def predict(self, examples: Sequence[Example]) -> list[dict[str, float] | Exception]:
-        checkpoint, reader = self.probe.trained, self.towers[0]
-        seen = [look(towers, examples, "summary") for towers in self.towers]
-        texts = list(dict.fromkeys(e.item.text for e in examples if e.item.text.strip()))
-        read = dict(zip(texts, reader.read(texts), strict=True))
-        views = _views(self.towers, [*seen, [read.get(e.item.text) for e in examples]])
+    def predict(self, examples: Sequence[Example]) -> list[Prediction | ItemError]:
+        reader, flagged = self.sights[0].towers, self.probe.trained.task.flagged
+        texts = [whole_text(example.item) for example in examples]
+        parts = [parts_of(e, reader.pieces(text)) for e, text in zip(examples, texts, strict=True)]
+        keys = dict(zip((e.item.id for e in examples), _keys(examples), strict=True))
+        found = for_each_part(parts, partial(self._score, keys))
+        return [
+            rows
+            if isinstance(rows, ItemError)
+            else Prediction(most_harmful(rows, flagged), reader.misses_words(text))
+            for text, rows in zip(texts, found, strict=True)
+        ]
+
+    def _score(
+        self, keys: dict[str, int], parts: list[Example]
+    ) -> list[dict[str, float] | ItemError]:
+        checkpoint, items = self.probe.trained, [part.item for part in parts]
+        seen = [sight.images([item.image for item in items], "summary") for sight in self.sights]
+        read = self.sights[0].texts([item.text for item in items])
+        views = _views(self.sights, [*seen, [read.get(item.text) for item in items]])
+        own_keys = np.array([keys[item.id] for item in items])
         logits = self.classifier.logits(
-            _features(views, self.means), _keys(examples), self.probe.neighbours
+            _features(views, self.means), own_keys, self.probe.neighbours
         )
         labels, scaled = tuple(checkpoint.task.labels), logits / checkpoint.values["temperature"]
         return [
@@ -57,13 +75,8 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
     for label, count in Counter(example.gold for example in job.train).items():
         if count < 2:
             raise UsageError(f"Only one training example is labelled '{label}'. Label more.")
-    towers = [Towers(name, device=probe.device) for name in probe.encoders]
-    caches = [cache_images(each, job, "summary") for each in towers]
-    items = [example.item for example in examples]
-    caches[0].add_texts(item.text for item in items if item.text.strip())
-    seen = [[i.image and cache.image(i.image, "summary") for i in items] for cache in caches]
-    read = [caches[0].text(item.text) if item.text.strip() else None for item in items]
-    views, held = _views(towers, [*seen, read]), slice(len(job.train), None)
+    sights = [Sight.to_train(name, probe.device, job) for name in probe.encoders]
+    views, held = _training_views(sights, examples), slice(len(job.train), None)
     means = [_mean(view[: len(job.train)]) for view in views]
     points = Points(
         features=_features(views, means),
@@ -87,20 +100,33 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
         values={
             "temperature": calibration.temperature(unseen, fitted.gold, fitted.weights),
             "looseness": looseness,
-            "revisions": [each.source.revision for each in towers],
+            "revisions": [sight.towers.source.revision for sight in sights],
         },
         scores=calibration.label_scores(on_validation, points.gold[held]),
         fitted_validation=bool(probe.validation_weight),
-        notes=["It learned from the validation examples, so their scores are cross-validated."]
-        * bool(probe.validation_weight),
+        notes=[CROSS_VALIDATED] if probe.validation_weight else [],
     )
 
 
-def _views(towers: list[Towers], found: Sequence[Sequence[object]]) -> list[Any]:
-    """A matrix for each encoder's images, and one for the texts. What an item lacks is zeros."""
+def _training_views(sights: list[Sight], examples: Sequence[Example]) -> list[Any]:
+    """A label is for a whole post, so its pictures, and the pieces of its text, are averaged."""
+    items, found = [example.item for example in examples], []
+    for sight in sights:
+        sight.study([image for item in items for image in item.images], "summary")
+        found.append([[sight.studied(image, "summary") for image in i.images] for i in items])
+    pieces = [sights[0].towers.pieces(whole_text(item)) for item in items]
+    read = sights[0].texts([piece for each in pieces for piece in each])
+    found.append([[read[piece] for piece in each if piece in read] for each in pieces])
+    means = [[torch.stack(each).mean(0) if each else None for each in view] for view in found]
+    return _views(sights, means)
+
+
+def _views(sights: list[Sight], found: Sequence[Sequence[object]]) -> list[Any]:
+    """Stack a matrix for each encoder's images and one for the texts, with zeros for gaps."""
+    blanks = [torch.zeros(sight.towers.width) for sight in (*sights, sights[0])]
     return [
-        torch.stack([v if isinstance(v, Tensor) else torch.zeros(each.width) for v in view]).numpy()
-        for each, view in zip([*towers, towers[0]], found, strict=True)
+        torch.stack([vector if isinstance(vector, Tensor) else blank for vector in view]).numpy()
+        for blank, view in zip(blanks, found, strict=True)
     ]
 
 
@@ -109,7 +135,7 @@ def _mean(view: Any) -> Any:
 
 
 def _features(views: list[Any], means: list[Any]) -> Any:
-    """Centred, so that likeness isn't swamped by what all memes share."""
+    """Join the views. Each is centred, so that what all memes share doesn't swamp likeness."""
     shares = [(1 - TEXT_SHARE) / (len(views) - 1)] * (len(views) - 1) + [TEXT_SHARE]
     parts = [
         _unit(view - mean) * view.any(1, keepdims=True) * share**0.5
@@ -123,5 +149,5 @@ def _unit(rows: Any) -> Any:
 
 
 def _keys(examples: Sequence[Example]) -> Any:
-    contents = ([e.item.text, e.item.image and e.item.image.sha256] for e in examples)
+    contents = ([e.item.text, e.item.image and e.item.image.post_digest] for e in examples)
     return np.array([int(digest(content)[:15], 16) for content in contents])

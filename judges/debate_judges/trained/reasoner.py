@@ -3,18 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor
 
 from debate import Example, Item, ItemError
-from debate_judges.trained.encoding import Encoded, encode
+from debate_judges.trained.encoding import Encoded, encode, uncut_pieces
 from debate_judges.trained.network import FusedNetwork, load_network
+from debate_judges.trained.parts import for_each_part, parts_of, whole_text
 from debate_judges.trained.precedents import PRECEDENTS_FILE, Precedents
 from debate_judges.trained.search import Draft, most_confident
-from debate_judges.trained.sight import Patches, look
-from debate_judges.trained.towers import Towers
+from debate_judges.trained.sight import Patches, Sight, with_patches
 from debate_transformers import packing
 from debate_transformers.loading import loading
 
@@ -37,18 +37,19 @@ class Reasoner:
         self,
         writer: "ReasonWriter",
         network: FusedNetwork,
-        towers: Towers | None,
+        sight: Sight | None,
         precedents: Precedents | None,
     ) -> None:
         self.writer, self.network = writer, network
-        self.towers, self.precedents = towers, precedents
+        self.sight, self.precedents = sight, precedents
+        self._limit = network.token_limit(writer.max_tokens)
         self.end: int = network.language.config.eos_token_id
 
     def passages(self, item: Item) -> list[str]:
         # Only its own columns, and always in the order that it was trained on.
         own = {name: item.evidence[name] for name in self.writer.evidence if name in item.evidence}
         item = item.model_copy(update={"evidence": own})
-        fields = {"text": item.text, "caption": item.context.get("caption")} | own
+        fields = {"text": whole_text(item), "caption": item.context.get("caption")} | own
         passages = [f"{name}: {value}" for name, value in fields.items() if value]
         if self.precedents:
             similar = self.precedents.similar(item, self.writer.neighbours)
@@ -56,15 +57,25 @@ class Reasoner:
         return passages or [""]
 
     def encode(self, items: Sequence[Item]) -> list[Encoded]:
-        limit = self.network.token_limit(self.writer.max_tokens)
-        return encode(self.network.tokenizer, [self.passages(item) for item in items], limit)
+        return encode(self.network.tokenizer, [self.passages(item) for item in items], self._limit)
 
-    def explain(self, examples: Sequence[Example]) -> list[Reason | Exception]:
-        seen = look(self.towers, examples, "patches")
-        patches = [each if isinstance(each, Tensor) else None for each in seen]
-        encoded = self.encode([example.item for example in examples])
-        reasons = self.write(encoded, patches.__getitem__, self.writer.beams)
-        return [s if isinstance(s, ItemError) else r for s, r in zip(seen, reasons, strict=True)]
+    def parts(self, example: Example) -> list[Example]:
+        text, passages = whole_text(example.item), self.passages(example.item)
+        pieces = uncut_pieces(self.network.tokenizer, text, passages, self._limit) if text else [""]
+        return parts_of(example, pieces, sees=self.sight is not None)
+
+    def reasons(self, parts: list[Example]) -> list[Reason | ItemError]:
+        encoded = self.encode([part.item for part in parts])
+        return with_patches(
+            self.sight, parts, partial(self.write, encoded, beams=self.writer.beams)
+        )
+
+    def explain(self, examples: Sequence[Example]) -> list[Reason | ItemError]:
+        """Write a reason for each part of an item, and keep the most confident."""
+        return [
+            each if isinstance(each, ItemError) else max(each, key=lambda reason: reason.confidence)
+            for each in for_each_part([self.parts(example) for example in examples], self.reasons)
+        ]
 
     @torch.no_grad()
     def write(self, encoded: Sequence[Encoded], patches: Patches, beams: int) -> list[Reason]:
@@ -87,14 +98,14 @@ class Reasoner:
 
 
 def load_reasoner(writer: "ReasonWriter", *, packed: bool = True) -> Reasoner:
-    """A `packed` network decodes faster on a CPU, but gives no gradients."""
+    """Load a trained writer. A `packed` one decodes faster on a CPU, but gives no gradients."""
     folder, values = writer.trained.folder, writer.trained.values
     revision = values["vision_revision"]
-    towers = Towers(writer.vision, revision, writer.device) if writer.vision else None
+    sight = Sight.to_judge(writer.vision, revision, writer) if writer.vision else None
     network, precedents = load_network(folder, writer.device), None
     if writer.neighbours:
         with loading(str(folder)):
             precedents = Precedents.model_validate_json((folder / PRECEDENTS_FILE).read_bytes())
     if packed and packing.can_pack(network):
         packing.pack(network.language, halve_vision=False)
-    return Reasoner(writer, network, towers, precedents)
+    return Reasoner(writer, network, sight, precedents)

@@ -17,8 +17,7 @@ from debate_judges.trained.network import FusedNetwork
 from debate_judges.trained.precedents import PRECEDENTS_FILE, Precedents
 from debate_judges.trained.pretrained import find, load, load_weights
 from debate_judges.trained.reasoner import Reason, Reasoner
-from debate_judges.trained.sight import cache_images, patches_of
-from debate_judges.trained.towers import Towers
+from debate_judges.trained.sight import Sight, training_patches
 
 if TYPE_CHECKING:
     from debate_judges.writer import ReasonWriter
@@ -34,7 +33,8 @@ class Reasoning:
         self.train: list[Encoded] = []
         self.targets: list[list[int]] = []
         self._held = reasoner.encode([example.item for example in job.validation])
-        self._cache = cache_images(reasoner.towers, job, "patches") if reasoner.towers else None
+        self._patches = training_patches(reasoner.sight, job.train)
+        self._held_patches = training_patches(reasoner.sight, job.validation)
 
     def start_epoch(self, draw: random.Random) -> list[int]:
         reasoner, examples = self.reasoner, self.job.train
@@ -47,30 +47,30 @@ class Reasoning:
         return [len(each.ids) for each in self.train]
 
     def losses(self, numbers: list[int]) -> Tensor:
-        network, patches = self.reasoner.network, patches_of(self._cache, self.job.train)
-        inputs = network.batch(self.train, patches, numbers)
+        network = self.reasoner.network
+        inputs = network.batch(self.train, self._patches, numbers)
         targets = [self.targets[number] for number in numbers]
         lengths = torch.tensor([len(target) for target in targets], device=network.device)
         return -network.likelihoods(network.encode(inputs), inputs.mask, targets) / lengths
 
     def validate(self) -> dict[str, float]:
-        """Greedy decoding ranks epochs for a quarter of the work."""
+        """Score greedy decoding, which ranks epochs for a quarter of the work."""
         scores = self.scores(self.write(beams=1))
         return {"harmonic_mean": scores["harmonic_mean"]} | scores
 
     def write(self, beams: int) -> list[Reason]:
-        return self.reasoner.write(self._held, patches_of(self._cache, self.job.validation), beams)
+        return self.reasoner.write(self._held, self._held_patches, beams)
 
     def scores(self, reasons: Sequence[Reason]) -> dict[str, float]:
         references = [example.references for example in self.job.validation]
         return overlap_scores([reason.text for reason in reasons], references)
 
     def _thinned(self, item: Item, draw: random.Random) -> Item:
-        def some(fields: dict[str, str]) -> dict[str, str]:
+        def thin(fields: dict[str, str]) -> dict[str, str]:
             return {k: v for k, v in fields.items() if draw.random() >= writer.field_dropout}
 
         writer = self.reasoner.writer
-        kept = {"context": some(item.context), "evidence": some(item.evidence)}
+        kept = {"context": thin(item.context), "evidence": thin(item.evidence)}
         return item.model_copy(update=kept)
 
 
@@ -79,11 +79,11 @@ def train_reasoner(writer: "ReasonWriter", job: TrainingJob) -> Learned:
     overlap_scores(["a"], [["a"]])
     torch.manual_seed(job.seed)
     network = _pretrained(writer)
-    towers = Towers(writer.vision, device=writer.device) if writer.vision else None
+    sight = Sight.to_train(writer.vision, writer.device, job) if writer.vision else None
     precedents = Precedents.of(job.train) if writer.neighbours else None
-    reasoner = Reasoner(writer, network, towers, precedents)
-    if towers:
-        network.add_fusion(towers.patch_width, None)
+    reasoner = Reasoner(writer, network, sight, precedents)
+    if sight:
+        network.add_fusion(sight.towers.patch_width, None)
         network.scale_fusion([e.ids for e in reasoner.encode([x.item for x in job.train[:8]])])
     objective = Reasoning(reasoner, job)
     done = Trainer(network, objective, writer.training, job).train()
@@ -95,7 +95,7 @@ def train_reasoner(writer: "ReasonWriter", job: TrainingJob) -> Learned:
     forget_progress(job.folder)
     cut = loss_note(reasoner.encode([example.item for example in job.train]))
     return Learned(
-        values={"level": level, "vision_revision": towers and towers.source.revision},
+        values={"level": level, "vision_revision": sight and sight.towers.source.revision},
         scores=objective.scores(reasons),
         curves=done.curves,
         notes=[cut, f"Epoch {done.best + 1} validated best, and is kept.", note],
@@ -148,8 +148,10 @@ def _pretrained(writer: "ReasonWriter") -> FusedNetwork:
     second = find(writer.decoder)
     second.config.update({"is_decoder": True, "add_cross_attention": True})
     language = transformers.EncoderDecoderModel(
-        encoder=load_weights(source, transformers.AutoModel),
-        decoder=load_weights(second, transformers.AutoModelForCausalLM, config=second.config),
+        encoder=load_weights(source, transformers.AutoModel, to_train=True),
+        decoder=load_weights(
+            second, transformers.AutoModelForCausalLM, config=second.config, to_train=True
+        ),
     )
     writing = load(second, transformers.AutoTokenizer)
     end = writing.eos_token_id if writing.sep_token_id is None else writing.sep_token_id

@@ -1,47 +1,112 @@
-"""Frozen image features for examples: from the cache in training, and fresh when judging."""
+"""Frozen features, kept on disk so that training, later trainings and judging share them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, Self, TypeVar
 
+from safetensors.torch import load_file
 from torch import Tensor
+from tqdm.auto import tqdm
 
-from debate import Example, ItemError, TrainingJob, UsageError
-from debate_judges.trained.feature_cache import FeatureCache, Kind
+from debate import Example, Image, ItemError, TrainingJob, UsageError, digest
+from debate_judges.trained.files import save_tensors
 from debate_judges.trained.towers import Towers
+from debate_judges.trained_judge import TrainedModel
 
+T = TypeVar("T")
+Kind = Literal["summary", "patches"]
 Patches = Callable[[int], Tensor | None]
 """Gives the patches of an example, by its number."""
 
-
-def cache_images(towers: Towers, job: TrainingJob, kind: Kind) -> FeatureCache:
-    cache = FeatureCache(job.features, towers, progress=job.progress)
-    try:
-        cache.add_images((i for e in (*job.train, *job.validation) if (i := e.item.image)), kind)
-    except ItemError as error:
-        raise UsageError(f"{error} No example is skipped: fix or remove its row.") from error
-    return cache
+CHUNK = 32
 
 
-def patches_of(cache: FeatureCache | None, examples: Sequence[Example]) -> Patches:
+class Sight:
+    """An encoder's features, read from `folder` where they are there, and computed otherwise."""
+
+    def __init__(self, towers: Towers, folder: Path, *, keep: bool, progress: bool = False) -> None:
+        self.towers, self._keep, self._progress = towers, keep, progress
+        self._folder = folder / digest([towers.source.revision, towers.source.halve_vision])[:16]
+
+    @classmethod
+    def to_train(cls, model: str, device: str | None, job: TrainingJob) -> Self:
+        return cls(Towers(model, device=device), job.features, keep=True, progress=job.progress)
+
+    @classmethod
+    def to_judge(cls, model: str, revision: str, owner: TrainedModel) -> Self:
+        """Read what training left beside the checkpoint. Add to it only if the user names it."""
+        folder = owner.features or owner.trained.folder.parent / "features"
+        return cls(Towers(model, revision, owner.device), folder, keep=owner.features is not None)
+
+    def images(self, images: Sequence[Image | None], kind: Kind) -> list[Tensor | ItemError | None]:
+        """Return each image's features, or why it can't be read."""
+        found: dict[str, Tensor | ItemError] = {}
+        pixels = {}
+        for key, image in {image.sha256: image for image in images if image}.items():
+            if (file := self._file(kind, key)).exists():
+                found[key] = load_file(file)[kind]
+                continue
+            try:
+                pixels[key] = self.towers.pixels(image)
+            except ItemError as error:
+                found[key] = error
+        for key, seen in zip(pixels, self.towers.see(list(pixels.values())), strict=True):
+            found[key] = seen[kind]
+            for each in {"summary", kind} if self._keep else ():
+                save_tensors({each: seen[each]}, self._file(each, key))
+        return [image and found[image.sha256] for image in images]
+
+    def texts(self, texts: Sequence[str]) -> dict[str, Tensor]:
+        """Return a vector for each text that is not blank."""
+        files = {text: self._file("text", digest(text)) for text in texts if text.strip()}
+        found = {text: load_file(file)["text"] for text, file in files.items() if file.exists()}
+        for chunk in self._chunks([text for text in files if text not in found], "Reading texts"):
+            for text, vector in zip(chunk, self.towers.read(chunk), strict=True):
+                found[text] = vector
+                if self._keep:
+                    save_tensors({"text": vector}, files[text])
+        return found
+
+    def study(self, images: Sequence[Image | None], kind: Kind) -> None:
+        """Put the features of a training's images on disk, since they may not fit in memory."""
+        new = [image for image in images if image and not self._file(kind, image.sha256).exists()]
+        for chunk in self._chunks(new, "Reading images"):
+            for error in self.images(chunk, kind):
+                if isinstance(error, ItemError):
+                    raise UsageError(f"{error} No example is skipped: fix or remove its row.")
+
+    def studied(self, image: Image, kind: Kind) -> Tensor:
+        return load_file(self._file(kind, image.sha256))[kind]
+
+    def _file(self, kind: str, key: str) -> Path:
+        return self._folder / kind / f"{key}.safetensors"
+
+    def _chunks(self, values: Sequence[T], title: str) -> Iterator[Sequence[T]]:
+        hidden = None if self._progress and values else True
+        with tqdm(desc=title, total=len(values), disable=hidden, leave=False) as bar:
+            for start in range(0, len(values), CHUNK):
+                yield (chunk := values[start : start + CHUNK])
+                bar.update(len(chunk))
+
+
+def training_patches(sight: Sight | None, examples: Sequence[Example]) -> Patches:
+    """Study each example's first picture, and return a way to its patches."""
+    images = [example.item.image for example in examples]
+    if sight:
+        sight.study(images, "patches")
+
     def read(number: int) -> Tensor | None:
-        image = examples[number].item.image
-        return cache.image(image, "patches") if cache and image else None
+        image = images[number]
+        return sight.studied(image, "patches") if sight and image else None
 
     return read
 
 
-def look(
-    towers: Towers | None, examples: Sequence[Example], kind: Kind
-) -> list[Tensor | ItemError | None]:
-    """Each example's features, or why its image can't be read, or None if it has none."""
-    found: list[Tensor | ItemError | None] = [None] * len(examples)
-    pixels = {}
-    for number, example in enumerate(examples):
-        if towers and example.item.image:
-            try:
-                pixels[number] = towers.pixels(example.item.image)
-            except ItemError as error:
-                found[number] = error
-    if towers and pixels:
-        for number, seen in zip(pixels, towers.see(list(pixels.values())), strict=True):
-            found[number] = seen[kind]
-    return found
+def with_patches(
+    sight: Sight | None, parts: Sequence[Example], work: Callable[[Patches], Sequence[T]]
+) -> list[T | ItemError]:
+    """Do some work on the parts' patches. A part whose picture can't be read gets its error."""
+    images = [part.item.image for part in parts]
+    seen = sight.images(images, "patches") if sight else [None] * len(parts)
+    outputs = work([each if isinstance(each, Tensor) else None for each in seen].__getitem__)
+    return [s if isinstance(s, ItemError) else x for s, x in zip(seen, outputs, strict=True)]

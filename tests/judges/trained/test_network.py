@@ -94,7 +94,7 @@ def test_the_vision_tower_gets_no_gradient_and_all_else_learns(models, tmp_path)
     trainer.step(range(4), objective.start_epoch(None))
     objective.losses([0, 1]).sum().backward()
     assert all(weight.grad.abs().sum() > 0 for weight in labeller.network.fusion.parameters())
-    tower = list(labeller.towers.model.parameters())
+    tower = list(labeller.sight.towers.model.parameters())
     assert tower
     assert not any(weight.requires_grad or weight.grad is not None for weight in tower)
 

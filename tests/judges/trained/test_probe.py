@@ -32,7 +32,7 @@ def test_it_learns_three_labels_from_text_alone(models):
     probe = Probe(checkpoint=checkpoint.folder)
     items = [debate.Item(id=x, text=f"{x} it {x}") for x in task["labels"]]
     found = probe.predict([debate.Example(item=item) for item in items])
-    assert list(map(debate.most_probable, found)) == task["labels"]
+    assert [debate.most_probable(each.probabilities) for each in found] == task["labels"]
 
 
 def test_an_item_never_votes_on_itself():

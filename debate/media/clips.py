@@ -4,12 +4,13 @@ The sizes of a clip's packets cost almost nothing to read, and they show where t
 So a first pass picks the frames to look at, and a second decodes only what leads up to those.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -18,17 +19,19 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from debate.errors import ItemError
-from debate.media.frames import MAX_FRAME_PIXELS, SKETCH_SIDE, Frame, check_frame_size
+from debate.media.frames import MAX_FRAME_PIXELS, Frame, check_frame_size, sketch_side
 
 MAX_CLIP_SECONDS = 600
 MAX_CLIP_FRAMES = 72_000
 
 SHORT_CLIP_FRAMES = 300
 """Every frame of a clip as short as this is looked at."""
-EVEN_SAMPLES = 40
+EVEN_SAMPLES = 14
 MAX_JUMPS = 120
 MIN_JUMP = 1.3
 SURROUNDING_PACKETS = 31
+NOISE = 0.002
+"""Sizes that differ by less than this share of a keyframe's show no change."""
 
 
 @dataclass(frozen=True)
@@ -99,13 +102,23 @@ def _jumps(sizes: list[int], keys: list[bool]) -> dict[int, float]:
         # Each packet holds a whole picture, so a step of a few percent is a change.
         jumps = np.exp(10 * np.abs(np.diff(np.log(size), prepend=0)))
     else:
-        padded = np.pad(np.where(key, 1, size), SURROUNDING_PACKETS // 2, "reflect")
-        around = np.lib.stride_tricks.sliding_window_view(padded, SURROUNDING_PACKETS)
+        around = _around(np.where(key, 0, size) + NOISE * size[0])
         jumps = size / np.percentile(around, 90, axis=1)
+        # A fade has no one large packet. What it brings is whole where the packets shrink again.
+        before, after = (half.mean(axis=1) for half in np.array_split(around, 2, axis=1))
+        calm = before / after
+        settled = (calm > 2) & (calm == _around(calm).max(axis=1))
+        jumps[settled] = np.maximum(jumps[settled], 2)
         # A keyframe is always large, but an encoder puts one out of turn only at a cut.
         gaps = np.diff(np.flatnonzero(key), prepend=0)
         jumps[key] *= gaps < 0.75 * gaps.max(initial=0)
     return {int(n): float(jumps[n]) for n in np.argsort(-jumps)[:MAX_JUMPS] if jumps[n] > MIN_JUMP}
+
+
+def _around(values: Any) -> Any:
+    """Return a window [packets, SURROUNDING_PACKETS] that is centred on each packet."""
+    padded = np.pad(values, SURROUNDING_PACKETS // 2, "reflect")
+    return np.lib.stride_tricks.sliding_window_view(padded, SURROUNDING_PACKETS)
 
 
 def _worth_a_look(jumps: dict[int, float], keys: list[bool]) -> list[int]:
@@ -116,11 +129,12 @@ def _worth_a_look(jumps: dict[int, float], keys: list[bool]) -> list[int]:
     picked, step = {0, *jumps}, count // EVEN_SAMPLES
     last = -count
     for number in np.flatnonzero(keys).tolist():
-        if number - last >= step // 2:
+        if number - last >= step // 4:
             picked.add(last := number)
     ends = sorted(picked)
     for start, end in zip(ends, [*ends[1:], count], strict=True):
-        picked.update(range(start + step, end - step + 1, step))
+        between = np.linspace(start, end, math.ceil((end - start) / step), endpoint=False)
+        picked.update(map(int, between))
     return sorted(picked)
 
 
@@ -153,12 +167,12 @@ def _decode(
                 decoder.flush_buffers()
         yield from decoder.decode(None)
 
-    each = seconds / max(len(keys), 1)
+    each, side = seconds / max(len(keys), 1), sketch_side(decoder.width, decoder.height)
     for frame in decoded():
         if frame.pts in waiting:
             number = waiting.pop(frame.pts)
             check_frame_size(frame.width, frame.height, name)
-            small = sketcher.reformat(frame, SKETCH_SIDE, SKETCH_SIDE, "rgba", interpolation="AREA")
+            small = sketcher.reformat(frame, side, side, "rgba", interpolation="AREA")
             sketch, draw = small.to_ndarray().copy(), partial(_upright, frame)
             yield Frame(number * each, shown_for[number] * each, jumps.get(number, 1), sketch, draw)
 

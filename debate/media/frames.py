@@ -17,7 +17,6 @@ MAX_ANIMATION_PIXELS = 2_000_000_000
 """Of all its frames together, since each must be decoded."""
 MAX_FRAME_PIXELS = 10_000_000
 
-SKETCH_SIDE = 128
 # Compression and dithering move a sketch's cells by less than this, and one changed word by more.
 CHANGED_LEVELS = 24
 CHANGED_CELLS = 3
@@ -81,7 +80,7 @@ def animation_frames(picture: PIL.Image.Image, name: str) -> Iterator[Frame]:
             f"The animation {name} is over the limit of {MAX_ANIMATION_FRAMES:,} frames. "
             "Shorten it, or save it as a clip."
         )
-    start, before, usual = 0.0, None, 0
+    start, before, usual, side = 0.0, None, 0, sketch_side(*picture.size)
     for number in range(count):
         # A GIF's later frames can be larger than its first.
         picture.seek(number)
@@ -92,12 +91,17 @@ def animation_frames(picture: PIL.Image.Image, name: str) -> Iterator[Frame]:
                 "all its frames. Scale it down, or save it as a clip."
             )
         whole = picture.copy() if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")
-        small = whole.resize((SKETCH_SIDE, SKETCH_SIDE), PIL.Image.Resampling.BOX)
+        small = whole.resize((side, side), PIL.Image.Resampling.BOX)
         sketch = np.asarray(small.convert("RGBA"))
         change = 0 if before is None else _changed_cells(before, sketch)
         seconds = (picture.info.get("duration") or 0) / 1000
         yield Frame(start, seconds, change / max(usual, 1), sketch, partial(as_seen, whole))
         start, before, usual = start + seconds, sketch, change or usual
+
+
+def sketch_side(width: int, height: int) -> int:
+    """Choose cells that are larger than dithering's dots, and smaller than a letter."""
+    return min(max(width // 5, height // 5, 64), 320)
 
 
 def check_frame_size(width: int, height: int, name: str) -> None:

@@ -177,6 +177,15 @@ def test_a_brief_caption_in_the_middle_of_a_clip_is_seen(see, tmp_path, name, co
     assert seen.notes == ["It is a clip, judged on a sample of 12 distinct frames."]
 
 
+def test_a_caption_that_fades_in_and_out_of_a_long_clip_is_seen(see, tmp_path):
+    still, captioned = (PIL.Image.fromarray(next(panning(1, flash))) for flash in ([], [0]))
+    shares = np.interp(range(1800), [900, 920, 940, 960], [0, 1, 1, 0])
+    drawn = (PIL.Image.blend(still, captioned, share) for share in shares)
+    assert any(
+        map(has_red, see(save_clip(tmp_path / "a.mp4", drawn, preset="veryfast")).item.images)
+    )
+
+
 def test_sound_is_noted_and_keeps_nothing_from_being_cleared(see, tmp_path):
     seen = see(save_clip(tmp_path / "a.mp4", [lettered("hi")] * 5, sound=True))
     assert seen.notes == [

@@ -23,6 +23,7 @@ from debate_judges.ordering import arrange
 from debate_judges.schedule import Schedule
 from debate_judges.trained.parts import whole_text
 from debate_judges.trained_judge import Prediction, TrainedJudge
+from debate_transformers.installation import check_installation
 
 if TYPE_CHECKING:
     from debate_judges.trained.labeller import Labeller
@@ -99,6 +100,7 @@ class FusionJudge(TrainedJudge):
         return example.model_copy(update={"probabilities": verdict.preference})
 
     def fit(self, job: TrainingJob) -> Learned:
+        check_installation()
         with needs_extra("local"):
             from debate_judges.trained.labeller import train_labeller
         return train_labeller(self, job)
@@ -108,6 +110,7 @@ class FusionJudge(TrainedJudge):
 
     @cached_property
     def labeller(self) -> "Labeller":
+        check_installation()
         with needs_extra("local"):
             from debate_judges.trained.labeller import load_labeller
         return load_labeller(self)

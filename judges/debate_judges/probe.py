@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from debate import Case, Example, Learned, Pretrained, TrainingJob, needs_extra
 from debate_judges.trained_judge import Prediction, TrainedJudge
+from debate_transformers.installation import check_installation
 
 if TYPE_CHECKING:
     from debate_judges.trained.probing import Prober
@@ -27,6 +28,7 @@ class Probe(TrainedJudge):
         return True
 
     def fit(self, job: TrainingJob) -> Learned:
+        check_installation()
         with needs_extra("local"):
             from debate_judges.trained.probing import train_prober
         return train_prober(self, job)
@@ -36,6 +38,7 @@ class Probe(TrainedJudge):
 
     @cached_property
     def _prober(self) -> "Prober":
+        check_installation()
         with needs_extra("local"):
             from debate_judges.trained.probing import Prober
         return Prober(self)

@@ -19,6 +19,7 @@ from debate import (
 )
 from debate_judges.schedule import Schedule
 from debate_judges.trained_judge import BATCH_SIZE, TrainedModel
+from debate_transformers.installation import check_installation
 
 if TYPE_CHECKING:
     from debate_judges.trained.reasoner import Reason, Reasoner
@@ -58,6 +59,7 @@ class ReasonWriter(TrainedModel, Debater):
         return cue.turn("" if self.abstain and reason.confidence < level else reason.text)
 
     def fit(self, job: TrainingJob) -> Learned:
+        check_installation()
         with needs_extra("local"):
             from debate_judges.trained.reasoning import train_reasoner
         return train_reasoner(self, job)
@@ -70,6 +72,7 @@ class ReasonWriter(TrainedModel, Debater):
 
     @cached_property
     def reasoner(self) -> "Reasoner":
+        check_installation()
         with needs_extra("local"):
             from debate_judges.trained.reasoner import load_reasoner
         return load_reasoner(self)

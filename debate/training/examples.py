@@ -11,9 +11,8 @@ from debate.config.loader import build_parts
 from debate.engine.cases import prepared_case
 from debate.engine.session import open_session
 from debate.engine.side_session import finish_all
-from debate.errors import ItemError, UsageError
-from debate.evaluation.systems.entries import some
-from debate.evaluation.systems.labels import unknown_gold_error
+from debate.errors import ItemError, UsageError, first_few
+from debate.inputs.gold import unknown_gold_error
 from debate.records.items import Example, Item, Row
 from debate.records.transcript import JUDGE, Transcript
 from debate.store.database import Database
@@ -43,7 +42,7 @@ def labelled(rows: list[Row], component: Trainable, task: Task) -> list[Row]:
         raise UsageError(f"There is nothing to learn from: the rows have no {missing}.")
     if component.reads_debates and (ids := [row.id for row in kept if row.turns is None]):
         raise UsageError(
-            f"{len(ids):,} of the {len(kept):,} labelled rows have no stored debate: {some(ids)}. "
+            f"{len(ids):,} of the {len(kept):,} labelled rows have no stored debate: {first_few(ids)}. "
             "Finish `debate run` on them and train on that run, or give --debates."
         )
     return kept
@@ -96,7 +95,7 @@ async def as_examples(
             await finish_all(session, rows, prepare, progress=progress, doing="Preparing")
     if lost:
         raise UsageError(
-            f"{len(lost):,} labelled rows can't be trained on: {some(lost)}. "
+            f"{len(lost):,} labelled rows can't be trained on: {first_few(lost)}. "
             f"The first: {next(iter(lost.values()))}"
         )
     return [found[row.id] for row in rows]

@@ -11,7 +11,7 @@ from typing import Any
 
 from ray.cloudpickle.cloudpickle import Pickler
 
-from debate import Image, StorageError
+from debate import Image, save_derived
 
 Images = Mapping[Image, Image]
 """Images as one machine names them, and as the other does."""
@@ -38,18 +38,12 @@ class Parcel:
         parcel: Parcel = pickle.loads(data)
         return parcel
 
-    def save_images(self, folder: Path) -> dict[Image, Image]:
-        saved = {}
-        for image, data in self.images.items():
-            file = folder / f"{image.sha256}{Path(image.path).suffix}"
-            try:
-                if not (file.is_file() and file.stat().st_size == len(data)):
-                    folder.mkdir(exist_ok=True)
-                    file.write_bytes(data)
-            except OSError as error:
-                raise StorageError(f"{file} can't be written: {error.strerror}.") from error
-            saved[image] = Image(path=str(file), sha256=image.sha256)
-        return saved
+    def save_images(self, run_folder: Path, post_digest: str) -> dict[Image, Image]:
+        """Write its images to files, and return each with its copy."""
+        return {
+            image: save_derived(run_folder, post_digest, data, Path(image.path).suffix)
+            for image, data in self.images.items()
+        }
 
     def open(self, saved: Images) -> Any:
         return _Unpacker(self.pickled, saved).load()
@@ -61,13 +55,12 @@ class _Packer(Pickler):
         self._known = known
         self.images: set[Image] = set()
 
-    def persistent_id(self, obj: Any) -> tuple[str, str] | None:
+    def persistent_id(self, obj: Any) -> dict[str, Any] | None:
         if type(obj) is not Image:
             return None
         if obj not in self._known:
             self.images.add(obj)
-        image = self._known.get(obj, obj)
-        return image.path, image.sha256
+        return dict(self._known.get(obj, obj))
 
 
 class _Unpacker(pickle.Unpickler):
@@ -75,6 +68,6 @@ class _Unpacker(pickle.Unpickler):
         super().__init__(io.BytesIO(pickled))
         self._saved = saved
 
-    def persistent_load(self, pid: tuple[str, str]) -> Image:
-        image = Image(path=pid[0], sha256=pid[1])
+    def persistent_load(self, pid: dict[str, Any]) -> Image:
+        image = Image(**pid)
         return self._saved.get(image, image)

@@ -14,7 +14,8 @@ from debate_ray.parcels import Parcel
 from debate_ray.replica import Died, NotUp, Replica
 from debate_ray.resources import Resources, allot
 
-IMAGE_FOLDER = "from-replicas"
+NO_POST = "from-replicas"
+"""Where a picture is filed that a replica made from none."""
 # After this many deaths a call runs alone, so that the next one shows whose fault they are.
 SHARED_DEATHS = 2
 MAX_KILLERS_IN_A_ROW = 5
@@ -46,7 +47,7 @@ class RayPool:
         self.capabilities: Capabilities | None = None
         self._order = order
         self._resources = resources
-        self._folder = folder.absolute() / IMAGE_FOLDER
+        self._folder = folder
         self._visits: dict[ExitStack, _Visit] = {}
         self._killers_in_a_row = 0
         self._waiting = asyncio.Lock()
@@ -58,10 +59,12 @@ class RayPool:
         await self._wait_for(all)
 
     async def call(self, name: str, value: Any) -> Any:
+        parcel = Parcel.of(value)
         with item_scope() as item:
-            reply = await self._deliver(self._visit(item), name, Parcel.of(value))
+            reply = await self._deliver(self._visit(item), name, parcel)
         self._killers_in_a_row = 0
-        output = reply.open(reply.save_images(self._folder))
+        post = next((image.post_digest for image in parcel.images), NO_POST)
+        output = reply.open(reply.save_images(self._folder, post))
         if isinstance(output, Exception):
             raise output
         return output

@@ -14,6 +14,8 @@ from debate_ray.scratch import scratch_folder
 Loaded = tuple[Capabilities | None, dict[str, str]]
 """What the component can do, and the versions of its code."""
 
+IMAGES_IN_USE = "in-use"
+
 
 class Worker:
     """Ray restarts it blank, and the driver then loads it again."""
@@ -66,7 +68,7 @@ class Worker:
 
     async def _answer(self, work: LocalWork, name: str, parcel: Parcel) -> Parcel:
         """The output, or the exception."""
-        saved = parcel.save_images(self._folder / "images")
+        saved = parcel.save_images(self._folder, IMAGES_IN_USE)
         originals = {copy: original for original, copy in saved.items()}
         files = [copy.path for copy in originals]
         self._images_in_use.update(files)

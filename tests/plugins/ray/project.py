@@ -16,7 +16,7 @@ class Project:
     def __init__(self, folder, notes):
         self.folder, self.notes = folder, notes
         shutil.copy(Path(__file__).with_name("stand_ins.py"), folder)
-        (folder / "beside.py").write_text('SAYING = "I see"')
+        (folder / "beside.py").write_text('SAYING = "I see that"')
         (folder / "phrase.txt").write_text("plainly")
         (notes / "project").symlink_to(folder)
 

@@ -57,7 +57,7 @@ def test_an_enricher_sends_back_its_images_and_errors_from_a_disk_of_its_own(pro
     assert exported(run) == alone
     assert "It is black." in alone
     assert "[(101, 109, 109)]" in alone
-    assert len(list(Path("run/from-replicas").iterdir())) == 3
+    assert len(list(Path("run/media").glob("*/*"))) == 3
     seen = {(call["sees_project"], call["gpus"]) for call in project.calls("shrink")}
     assert seen == {(False, "")}
     assert project.calls("0")[0]["sees_project"]

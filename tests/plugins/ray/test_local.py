@@ -69,7 +69,7 @@ def test_a_service_answers_from_replicas_and_takes_them_along_when_it_is_killed(
         with suppress(psutil.NoSuchProcess):
             agent.kill()
     assert len(agents) <= 2
-    assert answer.json()["status"] == "decided"
+    assert answer.json()["status"] == "decided", answer.text
     assert {call["pid"] for call in project.calls()} < {child.pid for child in children}
     wait_until(lambda: all(map(gone, children)))
 

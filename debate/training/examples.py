@@ -42,8 +42,9 @@ def labelled(rows: list[Row], component: Trainable, task: Task) -> list[Row]:
         raise UsageError(f"There is nothing to learn from: the rows have no {missing}.")
     if component.reads_debates and (ids := [row.id for row in kept if row.turns is None]):
         raise UsageError(
-            f"{len(ids):,} of the {len(kept):,} labelled rows have no stored debate: {first_few(ids)}. "
-            "Finish `debate run` on them and train on that run, or give --debates."
+            f"{len(ids):,} of the {len(kept):,} labelled rows have no stored debate: "
+            f"{first_few(ids)}. Finish `debate run` on them and train on that run, or give "
+            "--debates."
         )
     return kept
 

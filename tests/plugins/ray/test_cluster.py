@@ -32,7 +32,7 @@ def test_the_export_is_the_single_process_one_and_each_item_stays_on_one_replica
 
     assert exported(run) == alone
     assert statuses(run.path)[-5:] == ["decided", "refused", "failed", "failed", "failed"]
-    assert "I see plainly [(23, 9, 9)]" in alone
+    assert "I see that plainly [(23, 9, 9)]" in alone
     calls = project.calls()
     assert len({call["node"] for call in calls}) == 2
     assert {(call["threads"], call["gpus"]) for call in calls} == {("2", "7")}

@@ -1,3 +1,6 @@
+from .agents.answers import Answered as Answered
+from .agents.answers import ask_for_answer as ask_for_answer
+from .agents.answers import ask_for_answers as ask_for_answers
 from .agents.base import Cue as Cue
 from .agents.base import Debater as Debater
 from .agents.base import DebaterOption as DebaterOption

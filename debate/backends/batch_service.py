@@ -36,6 +36,10 @@ class BatchService(ABC):
     enabled: bool
     """Whether config asks for batches. Those that are already out are collected either way."""
 
+    def endpoint(self, request: Request) -> str:
+        """Where a call goes, if the provider has several places. All of a batch go to one."""
+        return ""
+
     @abstractmethod
     def line(self, id: str, request: Request) -> bytes:
         """One call as a line of JSON. Its `id` starts with its batch's `tag`."""

@@ -1,5 +1,6 @@
 """The one layer around every backend: cache, budget, limits, timeouts, retries and cost."""
 
+import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -8,6 +9,7 @@ from functools import partial
 from debate.backends.attempt import attempt
 from debate.backends.base import Backend, Capabilities
 from debate.backends.clusters import item_scope
+from debate.backends.deferral import Deferral
 from debate.backends.keys import backend_identity, call_key
 from debate.backends.prompt_cache import PromptCache
 from debate.backends.reply_checks import check_reply
@@ -43,6 +45,8 @@ class Gateway:
         self.backend = backend
         self.identity = backend_identity(name, backend, capabilities.revision)
         self.prompt_cache = PromptCache(backend)
+        self.deferral: Deferral | None = None
+        """A run sets this where calls may wait for a batch."""
         self._cache = cache
         self._meter = meter
         self._complete = replicas or partial(attempt, backend)
@@ -52,12 +56,25 @@ class Gateway:
         self._retrier = Retrier(backend)
         self._secrets = backend.secrets()
         self._twins = Twins()
+        self._warned = False
 
     async def ask(self, request: Request, caller: Caller) -> tuple[str, Reply, bool]:
         """The call's key, its reply, and whether the reply was already stored."""
         key = call_key(self.identity, request)
         if reply := self._stored(key, caller):
             return key, reply, True
+        if self.deferral:
+            with self.deferral.unless_deferred(key, request, caller):
+                return await self._call(key, request, caller)
+        if not self._warned and self.backend.tier_for(request) == "batch":
+            self._warned = True
+            logging.getLogger("debate").warning(
+                f"Only a run's own items can wait for a batch, so these calls to '{self.name}' are "
+                "ordinary ones, at the ordinary price."
+            )
+        return await self._call(key, request, caller)
+
+    async def _call(self, key: str, request: Request, caller: Caller) -> tuple[str, Reply, bool]:
         # The budget comes first, so that no call waits for a twin that waits for the budget.
         async with self._reserved(request), self._twins.alone(key):
             if reply := self._stored(key, caller):
@@ -112,6 +129,8 @@ class Gateway:
         if (reply := self._cache.get(key, caller)) is None:
             return None
         self._meter.cached_calls += 1
+        if self.deferral:
+            self.deferral.store.use(key)
         return reply.model_copy(update={"cost": self.backend.cost_of(reply)})
 
     @asynccontextmanager

@@ -27,6 +27,7 @@ class Batch(BaseModel):
     tag: str
     """The run's own name for it, by which it is found if the provider's `id` is never heard."""
     backend: str
+    endpoint: str = ""
     calls: int = 0
     sent: float = 0
     """When it was sent, in seconds since 1970."""

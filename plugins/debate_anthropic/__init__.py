@@ -1,1 +1,8 @@
-"""Claude, on Anthropic's own SDK."""
+"""The `anthropic` backend: Claude, on Anthropic's own SDK."""
+
+from debate import hookimpl
+
+
+@hookimpl
+def debate_backends() -> dict[str, str]:
+    return {"anthropic": "debate_anthropic.backend:AnthropicBackend"}

@@ -8,6 +8,7 @@ import debate
 from tests.debate.harness import Model, exported, hosted, rows, run, statuses
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
 from tests.debate.harness import loopback_server as loopback_server
+from tests.loopback import Loopback
 
 
 def test_a_cached_rerun_makes_no_call_and_exports_the_same(server):
@@ -78,3 +79,14 @@ def test_a_file_that_is_no_cache_is_refused_and_kept():
         run(rows(1), Model(), cache="notes.txt")
     assert Path("notes.txt").read_text() == "My notes. " * 100
     assert not Path("run").exists()
+
+
+def test_a_server_that_has_moved_keeps_its_run_and_its_calls(server):
+    run(rows(4), hosted(server), limit=2)
+    with Loopback() as moved:
+        with pytest.raises(debate.UsageError, match=f"--set backends.m.moved_from={server.url}"):
+            run(rows(4), hosted(moved))
+        backend = hosted(moved, moved_from=server.url)
+        assert run(rows(4), backend).summary.counts == {"decided": 4}
+        assert run(rows(4), backend, "other", cache="run").summary.cached_calls == 12
+        assert (server.count, moved.count) == (6, 6)

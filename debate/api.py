@@ -43,6 +43,7 @@ async def arun(
     sample: int | None = None,
     cache: str | Path | None = None,
     progress: bool = True,
+    wait: bool = True,
 ) -> Run:
     """Debate and judge rows, and return the run. Calling it again resumes.
 
@@ -55,6 +56,7 @@ async def arun(
         sample: Run a seeded pilot of this many rows, and project what all would take.
         cache: A file through which runs share their calls, or an earlier run to reuse.
         progress: Show a progress bar on standard error.
+        wait: Wait for a provider's batches. Otherwise send them, and leave their items pending.
 
     Examples:
         >>> import debate
@@ -77,6 +79,7 @@ async def arun(
         cache=Path(cache) if cache else None,
         progress=progress,
         source=Path(source) if isinstance(source, str | Path) else None,
+        wait=wait,
     )
 
 

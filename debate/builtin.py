@@ -24,6 +24,7 @@ COMMANDS = (
     "train",
     "export",
     "erase",
+    "batches",
     "plugins",
     "eval",
     "compare",

@@ -31,6 +31,9 @@ def show_outcome(run: Run) -> int:
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
     cached = f" {summary.cached_calls:,} calls came from the cache." * bool(summary.cached_calls)
     lines = [f"{tally}. This took {describe_usage(summary.spent)}.{cached}"]
+    if summary.saved > 0 and summary.spent.cost:
+        share = summary.saved / (summary.saved + summary.spent.cost)
+        lines.append(f"Prompt caching and discounts saved {_dollars(summary.saved)} ({share:.0%}).")
     for task in run.tasks:
         lines += _describe_task(run.only(task.name), category=several)
     if summary.counts.keys() - {"decided", "pending"}:
@@ -38,6 +41,11 @@ def show_outcome(run: Run) -> int:
     lines += filter(None, [run.version_note])
     if "failed" in summary.counts:
         lines.append("The same command tries the failed items again.")
+    if summary.awaited_calls:
+        lines.append(
+            f"{summary.awaited_calls:,} calls wait in the provider's batches, for up to a day. "
+            "The same command collects them, and sends the next step."
+        )
     if summary.stopped_by:
         lines.append(f"The budget is spent. To go on, raise budget.{summary.stopped_by} and rerun.")
     if summary.projection:
@@ -67,18 +75,26 @@ def show_estimate(estimate: Estimate) -> None:
     console.print(
         _text(
             f"{estimate.items:,} items would take about {describe_usage(estimate.usage)}, "
-            "if nothing is cached and every argument uses its whole token cap."
+            "if no call is stored and every argument uses its whole token cap."
         )
     )
+    for tier, cost in estimate.cheaper.items():
+        option = "batch: true" if tier == "batch" else f"service_tier: {tier}"
+        console.print(_text(f"With `{option}`, where the service offers it: {_dollars(cost)}."))
+    for cause in estimate.incomplete:
+        console.print(_text(f"The estimate is incomplete. {cause}"))
     if estimate.triage:
         console.print("That has every item debated, and leaves out triage's validation data.")
 
 
 def describe_usage(usage: Usage) -> str:
     tokens = "an unknown number of" if usage.tokens is None else f"{usage.tokens:,}"
-    cost = usage.cost
-    price = "at an unknown cost" if cost is None else f"for ${cost:,.{4 if 0 < cost < 1 else 2}f}"
+    price = "at an unknown cost" if usage.cost is None else f"for {_dollars(usage.cost)}"
     return f"{usage.calls:,} calls and {tokens} tokens, {price}"
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.{4 if 0 < amount < 1 else 2}f}"
 
 
 def _commonest_reasons(run: Run) -> Iterator[str]:

@@ -25,6 +25,11 @@ from debate.cli import options
 @options.cache
 @options.progress
 @click.option("--dry-run", is_flag=True, help="Show the prompts and the cost, and call nothing.")
+@click.option(
+    "--wait/--no-wait",
+    default=True,
+    help="Wait for a provider's batches, or only send them and exit with 1.",
+)
 def command(
     source: Path,
     config: Path | None,
@@ -35,6 +40,7 @@ def command(
     cache: Path | None,
     progress: bool,
     dry_run: bool,
+    wait: bool,
 ) -> None:
     """Debate and judge an image, a folder or a file of rows.
 
@@ -56,5 +62,6 @@ def command(
         sample=sample,
         cache=cache,
         progress=progress,
+        wait=wait,
     )
     raise SystemExit(show_outcome(run))

@@ -54,6 +54,11 @@ class EarlyStop:
         self._news.set()
         self._news.clear()
 
+    def dismiss(self) -> None:
+        """Stop watching, since an item stays pending, and those that end first are no sample."""
+        self._watching = False
+        self._news.set()
+
     @property
     def _is_full(self) -> bool:
         return len(self.suspects) + len(self._under_way) >= WATCHED_ITEMS

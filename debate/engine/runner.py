@@ -8,15 +8,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from debate.config.resolved import Config
+from debate.engine.batches import for_each_in_steps
 from debate.engine.early_stop import EarlyStop
 from debate.engine.pipeline import process_all
 from debate.engine.preflight import check_rows
-from debate.engine.scheduler import for_each
 from debate.engine.session import Session, open_session
 from debate.engine.thresholds import calibrate
-from debate.errors import DebateError, UsageError
+from debate.errors import DebateError, Deferred, UsageError
 from debate.records.calls import Usage
 from debate.records.items import Row
+from debate.store.budget import BudgetSpent
 from debate.store.folder import writing
 from debate.store.identity import MODEL, VALIDATION_SCORES
 from debate.store.run import Run, Summary
@@ -36,10 +37,12 @@ async def run_rows(
     progress: bool = False,
     meta: dict[str, Any] | None = None,
     source: Path | None = None,
+    wait: bool = True,
 ) -> Run:
     """Run the rows that have no result yet, or that failed.
 
     `meta` is stored with the run, and `source` is the file or folder that the rows come from.
+    Without `wait`, it returns once a provider's batches are sent.
     """
     async with prepare(rows, config, folder, limit, sample, cache, source) as (store, session):
         await join_run(session, store, meta, progress=progress)
@@ -57,7 +60,11 @@ async def run_rows(
                 # In a run that works, trying its old failures again says nothing of the config.
                 if watched := not stored or todo == total:
                     await early.admit(row.id)
-                results, media = await process_all(session, row, store.unfinished_tasks(stored))
+                try:
+                    results, media = await process_all(session, row, store.unfinished_tasks(stored))
+                except (Deferred, BudgetSpent):
+                    early.dismiss()
+                    raise
                 store.save(row, media, results)
                 finished += all(result.status != "failed" for result in results.values())
                 for result in results.values():
@@ -66,7 +73,9 @@ async def run_rows(
                     early.record(row.id, results.values())
 
             try:
-                stopped_by = await for_each(session, store.unfinished_rows(), finish)
+                stopped_by = await for_each_in_steps(
+                    session, store.database, store.unfinished_rows, finish, wait=wait
+                )
             except DebateError as error:
                 if early.stopped:
                     # They would hold the run to the config that must now change.
@@ -78,6 +87,8 @@ async def run_rows(
             counts=store.counts(),
             spent=session.meter.usage,
             cached_calls=session.meter.cached_calls,
+            saved=session.meter.saved,
+            awaited_calls=int(session.meter.in_batches.calls),
             stopped_by=stopped_by,
             input_size=store.input_size,
             projection=_project(store, len(config.tasks)) if sample else None,

@@ -46,6 +46,10 @@ class Summary:
     projection: Usage | None = None
     """After a sample: what the whole input should take."""
     projected_seconds: float | None = None
+    saved: float = 0
+    """The US dollars that prompt caching, batches and the flex tier took off `spent`."""
+    awaited_calls: int = 0
+    """The calls that are still in a provider's batches."""
 
     @property
     def complete(self) -> bool:

@@ -22,6 +22,7 @@ from debate import (
     reveal_secrets,
 )
 from debate_openai import decisions, responses
+from debate_openai.batches import OpenAIBatches
 from debate_openai.completion import Completion
 from debate_openai.messages import chat_message
 
@@ -37,6 +38,8 @@ class OpenAIBackend(ServiceBackend):
     reasoning_effort: str | None = None
     service_tier: Operational[Literal["auto", "default", "flex", "priority"] | None] = None
     """`flex` is half the price, and slower."""
+    batch: Operational[bool] = False
+    """Send a run's calls through the Batch API, at half the price."""
     decisions: Later[bool] = False
     """Send each call that only picks labels to the decisions endpoint."""
     extra_body: Annotated[dict[str, Any], AfterValidator(hide_secrets)] = {}
@@ -74,6 +77,30 @@ class OpenAIBackend(ServiceBackend):
         reveal_secrets([self.query, self.extra_body], found)
         return found
 
+    def tier_for(self, request: Request) -> str | None:
+        if self._decides(request):
+            return None
+        if self.batch:
+            return "batch"
+        return self.service_tier if self.service_tier in ("flex", "priority") else None
+
+    def cheaper_tiers(self, request: Request) -> tuple[str, ...]:
+        return () if self._decides(request) else ("batch", "flex")
+
+    def batch_service(self) -> OpenAIBatches:
+        return OpenAIBatches(self)
+
+    def learned(self) -> dict[str, Any]:
+        return super().learned() | {"tools_need_responses": self._tools_need_responses}
+
+    def learn(self, learned: Mapping[str, Any]) -> None:
+        super().learn(learned)
+        self._tools_need_responses |= learned.get("tools_need_responses", False)
+
+    def needs_responses(self, request: Request) -> bool:
+        """Whether the model has shown that it takes this request only at `/responses`."""
+        return bool(request.tools) and self._tools_need_responses
+
     def client(self) -> "AsyncOpenAI":
         """The SDK's client, which is made at its first use."""
         if self._client is None:
@@ -93,7 +120,7 @@ class OpenAIBackend(ServiceBackend):
 
     async def send(self, request: Request, parameters: Mapping[str, Any]) -> Reply:
         body = self.body(request, parameters)
-        if not (request.tools and self._tools_need_responses):
+        if not self.needs_responses(request):
             try:
                 return self.read(request, await self._post(self.path(request), body))
             except ServiceError as error:

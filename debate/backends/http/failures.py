@@ -49,7 +49,7 @@ _REMEDIES = {
         "Set the backend's max_images to what the model takes. More pictures are then joined."
     ),
     r"(?:tool|function).{0,200}v1/responses": (
-        "Use `provider: openai` without `batch`, or give the model `reasoning_effort: none`."
+        "Use `provider: openai`, or give the model `reasoning_effort: none`."
     ),
     r"(?:not|n't) support (?:tool|function call)|enable-auto-tool-choice|requires --jinja": (
         "Use a model and a server that take tools, or give the debaters none."

@@ -1,6 +1,7 @@
 """The options of a multiple-choice row, and the labels that name them."""
 
 import random
+import unicodedata
 from collections.abc import Iterator
 from itertools import chain, islice
 from string import ascii_uppercase
@@ -27,7 +28,9 @@ def read_options(value: Any) -> dict[str, str]:
         pairs = list(value.items())
     elif not isinstance(value, list):
         raise UnusableField("options", "it is neither a list nor a mapping")
-    elif all(map(_is_pair, value)):
+    elif any(map(_is_pair, value)):
+        if not all(map(_is_pair, value)):
+            raise UnusableField("options", "not every option has a label and a text")
         pairs = [(part["label"], part["text"]) for part in value]
     elif len(value) > len(ascii_uppercase):
         raise UnusableField("options", "a list is limited to 26; a mapping may hold more")
@@ -46,7 +49,8 @@ def shuffled(row: Row, seed: int | None) -> Row:
     if not row.options or row.turns is not None or row.verdict is not None:
         return row
     order = list(row.options)
-    random.Random(digest([seed or 0, row.text, row.options])).shuffle(order)
+    words = unicodedata.normalize("NFKC", " ".join([row.text, *row.options.values()])).split()
+    random.Random(digest([seed or 0, words])).shuffle(order)
     moved = dict(zip(order, row.options, strict=True))
     options = {new: row.options[old] for old, new in moved.items()}
     gold = moved.get(_named_label(row) or "", row.gold)

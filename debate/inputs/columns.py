@@ -50,6 +50,14 @@ class Plan:
         """The fields that it reads."""
         return {*self.headers, "image"} if self.picture_headers else set(self.headers)
 
+    @property
+    def is_named_by_image(self) -> bool:
+        """Whether it is a data set of pictures, whose file names serve where there is no id."""
+        if not (self.layout and self.picture_headers):
+            return False
+        signature = map(header_key, self.layout.signature)
+        return "image" in self.layout.headers or header_key(self.picture_headers[0]) in signature
+
     def misses_pictures(self, record: Mapping[str, Any]) -> bool:
         return any(_has_pictures(header, record[header]) for header in self.unsure)
 

@@ -108,7 +108,7 @@ class RowBuilder:
             cells = [record["images"]]
         if id := as_name(values.get("id")):
             fields.update(id=id, numbered=False)
-        elif plan.layout and cells and isinstance(cells[0], str) and cells[0].strip():
+        elif plan.is_named_by_image and isinstance(cells[0], str) and cells[0].strip():
             name = PurePosixPath(as_name(cells[0]).replace("\\", "/")).name
             fields.update(id=name, numbered=False)
         label = plain(values.get("label"))

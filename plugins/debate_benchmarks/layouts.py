@@ -9,7 +9,7 @@ from debate import Layout
 
 Record = Mapping[str, Any]
 
-_BRACKETED_OPTION = re.compile(r"^\(([A-Z])\) ", re.MULTILINE)
+_BRACKETED_OPTION = re.compile(r"^\(([A-Z])\)\s", re.MULTILINE)
 _LEADING_LETTER = re.compile(r"\A[A-E]\)\s*")
 
 

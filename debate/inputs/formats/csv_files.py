@@ -52,7 +52,8 @@ class CSVReader(Reader):
             known = known_headers(options)
             separator, first_rows = _widest_reading(head, separators)
             if header := missing_header(first_rows, options, known):
-                start, padded = -1, False
+                start = -1
+                padded = all(cell[:1] in " " for row in first_rows for cell in row[1:])
             else:
                 separator, start = _separator_and_header(head, separators, known)
                 header, padded = _cells(head[start], separator), f"{separator} " in head[start]
@@ -78,10 +79,15 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _widest_reading(head: list[str], separators: str) -> tuple[str, list[list[str]]]:
     """The separator that gives the first rows the most cells each, and those rows."""
-    readings = {each: list(filter(None, csv.reader(head, delimiter=each))) for each in separators}
-    # The last row may go on past these lines.
-    whole = {each: rows[:-1] or rows for each, rows in readings.items()}
-    return max(whole.items(), key=lambda reading: min(map(len, reading[1]), default=0))
+    readings: dict[str, list[list[str]]] = {separators[0]: []}
+    for separator in separators:
+        with suppress(csv.Error):
+            rows = [row for row in csv.reader(head, delimiter=separator) if "".join(row).strip()]
+            # The last row may go on past these lines.
+            readings[separator] = (
+                rows[:-1] if len(head) == HEADER_SEARCH_ROWS and rows[1:] else rows
+            )
+    return max(readings.items(), key=lambda reading: min(map(len, reading[1]), default=0))
 
 
 def _separator_and_header(head: list[str], separators: str, known: set[str]) -> tuple[str, int]:

@@ -36,11 +36,14 @@ def missing_header(
 ) -> list[str] | None:
     """Names for the columns of a table that starts with these rows, if it has no header."""
     rows = [row for row in rows if not all(map(_is_blank, row))]
+    width = max(
+        (n for row in rows for n, cell in enumerate(row, 1) if not _is_blank(cell)), default=0
+    )
     if options.header is False:
         return [str(number + 1) for number in range(max(map(len, rows), default=0))]
     if options.header or not rows or find_header(rows[:1], known)[1] > 1:
         return None
-    names = (layout.header_for(rows) for layout in layouts())
+    names = (layout.header_for([row[:width] for row in rows]) for layout in layouts())
     return next((list(each) for each in names if each), None)
 
 

@@ -90,5 +90,7 @@ def test_mmlu_has_no_header_and_loses_no_row(read):
     table = '"Two lines,\nand a comma?",text,2,3,4,A\n' + "Next?,w,x,y,z,D\n" * 80
     rows = read("in.csv", table)
     assert right_answers(rows) == [("Two lines,\nand a comma?", "text")] + [("Next?", "z")] * 80
+    (padded,) = read("in.csv", " \nNext?, w, x, y, z, D,\n")
+    assert right_answers([padded]) == [("Next?", "z")]
     with pytest.raises(UsageError, match="no column named text"):
         read("in.csv", "Next?,w,x,y,z,D\nLast?,w,x,y,z,D\n", header=True)

@@ -6,6 +6,7 @@ import debate
 from tests.debate.harness import Model, cli, config, hosted, rows, run, write_project
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
 from tests.debate.harness import loopback_server as loopback_server
+from tests.debate.harness import plugin_file_writer as plugin_file_writer
 
 
 def test_a_dry_run_shows_prompts_and_cost_with_no_call_and_no_folder(server):
@@ -48,3 +49,24 @@ def test_a_sample_is_seeded_projects_the_whole_and_counts_toward_it(server):
 
     assert [row["id"] for row in run(rows(40), backend)] == [row["id"] for row in rows(40)]
     assert server.count == 120
+
+
+def test_a_plugin_that_raises_on_a_placeholder_makes_the_estimate_incomplete(server, plugin_file):
+    source = """
+import json
+import debate
+
+async def planned(floor):
+    plan = await floor.say(floor.speaker("planner"), "List the points as JSON.")
+    for point in json.loads(plan.text):
+        await floor.say(floor.advocates()[0], point)
+
+@debate.hookimpl
+def debate_protocols():
+    return {"planned": planned}
+"""
+    write_project(rows(30), hosted(server), plugins=[plugin_file(source)], protocol="planned")
+    shown = " ".join(cli("run", "in.jsonl", "--dry-run").stdout.split())
+    assert "The estimate is incomplete. 30 of the 30 rows" in shown
+    assert "JSONDecodeError" in shown
+    assert "in planned" in shown

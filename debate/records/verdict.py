@@ -1,18 +1,24 @@
 """A judge's decision."""
 
+from collections.abc import Callable, Iterable
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-Doubt = Literal["close", "order", "unreadable", "cut", "unscored", "unseen"]
+Doubt = Literal[
+    "close", "order", "unsure", "split", "unreadable", "cut", "unscored", "unseen", "drift"
+]
 """Why a verdict has no label, for code to act on.
 
 - `close`: no probability was high enough.
 - `order`: the answer changed with the order of the sides.
+- `unsure`: the judge said that it can't tell.
+- `split`: too few judges of a panel agree.
 - `unreadable`: the model stated no label, even when it was asked again.
 - `cut`: its reply reached the token cap first.
 - `unscored`: a threshold is set, and the judge gave no probabilities.
 - `unseen`: it would be cleared, but part of the item reached no model.
+- `drift`: the items are unlike those that a trained judge was validated on.
 """
 
 
@@ -57,6 +63,25 @@ class Verdict(BaseModel):
             )
             return cls(probabilities=probabilities, reason=reason, doubt="close")
         return cls(label=label, probabilities=probabilities)
+
+    @classmethod
+    def from_votes(
+        cls, votes: Iterable[tuple[str, float]], same: Callable[[str, str], bool] | None = None
+    ) -> Self:
+        """Decide for the answer with the most weight. The probabilities are the shares.
+
+        Answers that are the `same`, or differ only in case, count as the first of them.
+        """
+        tally: dict[str, float] = {}
+        for answer, weight in votes:
+            alike = (
+                a for a in tally if a.casefold() == answer.casefold() or (same and same(answer, a))
+            )
+            first = next(alike, answer)
+            tally[first] = tally.get(first, 0) + weight
+        if not (total := sum(tally.values())):
+            return cls(reason="No speaker gave an answer to vote on.", doubt="unreadable")
+        return cls.from_probabilities({answer: n / total for answer, n in tally.items()})
 
 
 def most_probable(probabilities: dict[str, float] | None) -> str | None:

@@ -23,7 +23,7 @@ def load_task(task: "Task | str | Path | Mapping[str, Any]", folder: Path = Path
         return task
     data = _task_data(task, folder, MAX_EXTENDS)
     for key in map(str, as_list(data.pop("requires", None))):
-        if not data.get(key):
+        if not (data.get(key) or (key == "policy" and data.get("rules"))):
             example = f"task: {{extends: {data.get('name')}, {key}: ...}}"
             raise UsageError(f"This task needs your own '{key}'. Write: {example}")
     return validate(Task, data, "task")
@@ -72,8 +72,10 @@ def _task_data(task: object, folder: Path, depth: int) -> dict[str, Any]:
     if data.keys() - {"name", "enrichers", "columns", "threshold", "gold"}:
         # They were validated for the other task's question and prompts.
         base.pop("judge_presets", None)
-    if "labels" in data and not _has_label(data["labels"], base.get("flagged")):
-        base.pop("flagged", None)
+    if data.keys() & {"labels", "scale"}:
+        base = {k: v for k, v in base.items() if k not in ("labels", "scale", "pairwise")}
+        if not _has_label(data.get("labels"), base.get("flagged")):
+            base.pop("flagged", None)
     if isinstance(data.get("templates"), dict):
         data["templates"] = base.get("templates", {}) | data["templates"]
     return base | data

@@ -11,24 +11,27 @@ from debate import (
     Item,
     ItemError,
     Judge,
+    Later,
     Message,
     Reply,
     Request,
     Transcript,
     Turn,
-    UsageError,
     Verdict,
+    ask_for_answer,
+    ask_for_answers,
     most_probable,
-    read_label,
     settle,
     softmax,
-    suggest,
 )
-from debate_judges.ordering import arrange
+from debate_judges.ordering import Order, orders
+from debate_judges.pieces import count_tokens, item_pieces, most_harmful
 from debate_judges.questionnaire import Questionnaire
+from debate_judges.stated import Threshold, agreed_verdict, likeliest
 
 BLANK = "N/A"
 UNDECIDED = "undecided"
+TOKENS_A_RULE = 16
 
 
 class LLMJudge(Judge):
@@ -38,140 +41,170 @@ class LLMJudge(Judge):
     image: bool = True
     order: Literal["both", "fixed"] = "both"
     """`both` asks twice, with the sides exchanged."""
-    calibrate: bool = True
-    """Remove its lean toward a label, where the backend has the model's full distribution."""
+    calibrate: bool | Literal["auto"] = "auto"
+    """Subtract what it prefers for a blank item. `auto` does so only where that must be a bias."""
     forced: bool = False
     """Don't offer `undecided`, and ignore a preset's threshold."""
-    threshold: float | dict[str, float] | None = None
+    threshold: Threshold = None
     """The probability that deciding takes, for all labels or for each."""
     preset: bool = True
     """Use the task's questions and thresholds for this very model, if it has any."""
+    rationale: Later[bool] = False
+    """Give a short rationale before the label. It is stored with the verdict."""
     max_tokens: PositiveInt = 256
     temperature: NonNegativeFloat = 0
 
     @field_validator("threshold")
     @classmethod
-    def _check_range(cls, threshold: float | dict[str, float] | None) -> object:
+    def _check_range(cls, threshold: Threshold) -> object:
         values = threshold.values() if isinstance(threshold, dict) else [threshold or 0]
         if not all(0 <= value <= 1 for value in values):
             raise ValueError("a threshold is a probability from 0 to 1, such as 0.8.")
         return threshold
 
+    def sees_pictures(self, case: Case) -> bool:
+        takes_images = case.backend(self.backend).capabilities.images
+        return self.image and takes_images and self._questionnaire(case) is None
+
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
-        backend = case.backend(self.backend)
-        if not (case.labels and backend.capabilities.scores):
-            return self._read(case, await self._ask(case, transcript, scored=False))
-        # The preset's questions have no place for private evidence.
-        preset = self.preset and not self.evidence
-        if preset and (questionnaire := Questionnaire.of(case.task, backend.model)):
+        if questionnaire := self._questionnaire(case):
             return await self._question(case, transcript, questionnaire)
-        scores = _mean_scores(case, await self._ask(case, transcript, scored=True))
-        if self.calibrate:
-            blank = await self._ask(*_blanked(case, transcript), scored=True, shared=True)
-            lean = _mean_scores(case, blank)
-            scores = {label: score - lean[label] for label, score in scores.items()}
-        return _verdict(softmax(scores), self.threshold)
+        pieces = self._pieces(case, transcript)
+        if len(pieces) == 1:
+            return await self._decide_piece(case, transcript)
+        verdicts = await settle(self._decide_piece(case.about(p), transcript) for p in pieces)
+        return most_harmful(verdicts, case.task)
+
+    async def decide_rules(self, case: Case, transcript: Transcript) -> dict[str, Verdict] | None:
+        if self._scores_labels(case) or len(self._pieces(case, transcript)) > 1:
+            return None
+        requests = self._requests(case, transcript)
+        answers = await settle(ask_for_answers(case, self.backend, r) for r in requests)
+        return {
+            rule: agreed_verdict(case, [each[rule] for each in answers], self.threshold)
+            for rule in case.task.rules
+        }
+
+    def _scores_labels(self, case: Case) -> bool:
+        return bool(case.labels) and case.backend(self.backend).capabilities.scores
+
+    def _questionnaire(self, case: Case) -> Questionnaire | None:
+        # A preset's questions have no place for private evidence or a rationale.
+        if self.preset and self._scores_labels(case) and not (self.evidence or self.rationale):
+            return Questionnaire.of(case.task, case.backend(self.backend).model)
+        return None
+
+    def _pieces(self, case: Case, transcript: Transcript) -> list[Item]:
+        """Cut the item's text to fit the model's window, beside the rest of the prompt."""
+        window = case.backend(self.backend).capabilities.context
+        if window is None or case.task.flagged is None:
+            return [case.item]
+        empty = case.about(case.item.model_copy(update={"text": BLANK, "context": {}}))
+        prompt = self._prompt(empty, list(transcript), case.labels)
+        rest = count_tokens(f"{empty.render('item')} {prompt}")
+        return item_pieces(case.item, max(window - rest, window // 4))
+
+    async def _decide_piece(self, case: Case, transcript: Transcript) -> Verdict:
+        if self._scores_labels(case):
+            return await self._score(case, transcript)
+        requests = self._requests(case, transcript)
+        answers = await settle(ask_for_answer(case, self.backend, r) for r in requests)
+        restored = [o.restore(answer) for o, answer in zip(requests.values(), answers, strict=True)]
+        return agreed_verdict(case, restored, self.threshold)
+
+    async def _score(self, case: Case, transcript: Transcript) -> Verdict:
+        """Decide from the model's own probability for each label."""
+        scores, rationale = await self._mean_scores(case, transcript)
+        has_letters = case.task.labels == "options" and not case.task.pairwise
+        may_help = (has_letters or case.task.flagged) and not self.rationale
+        if self.calibrate is True or (self.calibrate and may_help):
+            lean, _ = await self._mean_scores(*_blanked(case, transcript), blank=True)
+            # To call a blank item harmless is right. To flag it, or to favour a letter, is a bias.
+            if self.calibrate is True or has_letters or most_probable(lean) == case.task.flagged:
+                scores = {label: score - lean[label] for label, score in scores.items()}
+        verdict = likeliest(softmax(scores), self.threshold)
+        return verdict.model_copy(update={"rationale": rationale})
+
+    async def _mean_scores(
+        self, case: Case, transcript: Transcript, *, blank: bool = False
+    ) -> tuple[dict[str, float], str | None]:
+        """Return each label's log-probability over the orders, and the first one's rationale."""
+
+        async def ask(request: Request, order: Order) -> tuple[dict[str, float], str | None]:
+            if request.rationale and not blank:
+                _, reply, _, rationale = await ask_for_answer(case, self.backend, request)
+            else:
+                request = request.model_copy(update={"rationale": False})
+                reply, rationale = await case.ask(self.backend, request, shared=blank), None
+            return order.restore_scores(_all_scores(case, reply)), rationale
+
+        each = await settle(ask(*pair) for pair in self._requests(case, transcript).items())
+        means = {label: fmean(scores[label] for scores, _ in each) for label in case.labels}
+        return means, each[0][1]
 
     async def _question(
         self, case: Case, transcript: Transcript, questionnaire: Questionnaire
     ) -> Verdict:
-        turns = arrange(transcript, case.labels)
+        turns = [turn for turn in transcript if turn.argues]
         if not turns:
             # With no arguments to tell it what the image shows, it must be able to look.
-            self._present(case, turns)
-        probabilities, doubt = await questionnaire.put(case, self.backend, turns)
-        if probabilities is None or (doubt and not self.forced):
-            return Verdict(probabilities=probabilities, reason=doubt)
+            self._present(case, list(transcript), "")
+        probabilities, unread = await questionnaire.put(case, self.backend, turns)
+        if probabilities is None:
+            return Verdict(reason="There is no text and no argument to judge.", doubt="unsure")
+        if unread and not self.forced:
+            return Verdict(probabilities=probabilities, reason=unread, doubt="unseen")
         use_own = self.forced or self.threshold is not None
-        return _verdict(probabilities, self.threshold if use_own else questionnaire.thresholds)
+        return likeliest(probabilities, self.threshold if use_own else questionnaire.thresholds)
 
-    async def _ask(
-        self, case: Case, transcript: Transcript, *, scored: bool, shared: bool = False
-    ) -> list[Reply]:
-        """One reply for each order of the sides."""
-        forced = self.forced or scored
-        requests = []
-        for reverse in (False, True) if self.order == "both" else (False,):
-            turns = arrange(transcript, case.labels, reverse=reverse)
-            labels = case.labels[::-1] if reverse else case.labels
-            item = self._present(case, turns)
-            prompt = case.render("judge", turns=turns, choices=labels, forced=forced)
-            way_out = () if forced or not labels or UNDECIDED in labels else (UNDECIDED,)
-            can_prefill = not labels and case.backend(self.backend).capabilities.prefill
+    def _requests(self, case: Case, transcript: Transcript) -> dict[Request, Order]:
+        """Make a request for each order of the sides. Two that are the same count once."""
+        offers_doubt = case.labels and not (self._is_forced(case) or UNDECIDED in case.labels)
+        can_prefill = case.backend(self.backend).capabilities.prefill
+        prefill = "Answer:" if can_prefill and not (case.labels or self.rationale) else ""
+        requests = {}
+        for order in orders(case, transcript, both=self.order == "both"):
+            shown = case.about(order.item)
+            prompt = self._prompt(shown, order.turns, order.labels)
             request = Request(
-                messages=(Message(text=f"{item.text}\n{prompt}".strip(), image=item.image),),
-                choices=labels + way_out,
-                max_tokens=self.max_tokens,
+                messages=(self._present(shown, order.turns, prompt),),
+                choices=(*order.labels, UNDECIDED) if offers_doubt else order.labels,
+                rationale=self.rationale,
+                questions=tuple(case.task.rules),
+                max_tokens=self.max_tokens + TOKENS_A_RULE * len(case.task.rules),
                 temperature=self.temperature,
                 seed=case.sample_seed(0) if self.temperature else 0,
-                prefill="Answer:" if can_prefill else "",
-                sentences=1 if can_prefill else None,
+                prefill=prefill,
+                sentences=1 if prefill else None,
             )
-            requests.append(request)
-        distinct = list(dict.fromkeys(requests))
-        replies = await settle(case.ask(self.backend, r, shared=shared) for r in distinct)
-        return [r.model_copy(update={"text": distinct[0].prefill + r.text}) for r in replies]
+            requests[request] = order
+        return requests
 
-    def _present(self, case: Case, turns: list[Turn]) -> Message:
+    def _is_forced(self, case: Case) -> bool:
+        return self.forced or self._scores_labels(case)
+
+    def _prompt(self, case: Case, turns: list[Turn], labels: tuple[str, ...]) -> str:
+        forced = self._is_forced(case)
+        return case.render(
+            "judge", turns=turns, choices=labels, forced=forced, rationale=self.rationale
+        )
+
+    def _present(self, case: Case, turns: list[Turn], prompt: str) -> Message:
         # A text-only judge learns of the image from the arguments.
         wants_image = case.backend(self.backend).capabilities.images or not turns
-        return case.present(self.backend, evidence=self.evidence, image=self.image and wants_image)
-
-    def _read(self, case: Case, replies: list[Reply]) -> Verdict:
-        """The label that the replies state, with probabilities if the service gave them."""
-        stated = [read_label(reply.text, case.task, case.item) for reply in replies]
-        probabilities = None
-        if case.labels and all(set(case.labels) <= set(reply.scores or ()) for reply in replies):
-            each = [softmax(_mean_scores(case, [reply])) for reply in replies]
-            probabilities = {label: fmean(p[label] for p in each) for label in case.labels}
-        if None in stated:
-            said = " ".join(replies[stated.index(None)].text.split())[:200]
-            return Verdict(probabilities=probabilities, reason=f"The judge gave no label: {said}")
-        label = str(stated[0])
-        if any(str(other).casefold() != label.casefold() for other in stated):
-            reason = "The judge's answer changed with the order of the sides."
-            return Verdict(probabilities=probabilities, reason=reason)
-        if needed := _needed(self.threshold, label, case.labels):
-            if probabilities is None:
-                return Verdict(
-                    reason=f"It says {label}, with no probability to set against the threshold."
-                )
-            if probabilities[label] < needed:
-                return Verdict.from_probabilities(probabilities, needed)
-        return Verdict(label=label, probabilities=probabilities)
+        image = self.image and wants_image
+        return case.present(self.backend, evidence=self.evidence, image=image, then=prompt)
 
 
-def _mean_scores(case: Case, replies: list[Reply]) -> dict[str, float]:
-    if any(set(case.labels) - set(reply.scores or ()) for reply in replies):
+def _all_scores(case: Case, reply: Reply) -> dict[str, float]:
+    if reply.scores is None or set(case.labels) - set(reply.scores):
         raise ItemError("The judge's backend says that it scores labels, but left some out.")
     # The floor keeps a label that one order rules out from making the mean infinite.
-    return {
-        label: fmean(max((reply.scores or {})[label], -700) for reply in replies)
-        for label in case.labels
-    }
+    return {label: max(reply.scores[label], -700) for label in case.labels}
 
 
 def _blanked(case: Case, transcript: Transcript) -> tuple[Case, Transcript]:
-    """The same debate with nothing in it. Whatever the model still prefers is its bias."""
+    """Return the same debate with nothing in it."""
     item = Item(id=BLANK, text=BLANK, options=dict.fromkeys(case.item.options, BLANK))
     turns = (t.model_copy(update={"text": BLANK, "answer": None, "quotes": ()}) for t in transcript)
     return case.about(item), Transcript(turns)
-
-
-def _needed(
-    threshold: float | dict[str, float] | None, label: str, labels: tuple[str, ...]
-) -> float:
-    if not isinstance(threshold, dict):
-        return threshold or 0
-    for name in threshold.keys() - set(labels):
-        raise UsageError(
-            f"judge.threshold names '{name}', which is no label. {suggest(name, labels)}"
-        )
-    return threshold.get(label, 0)
-
-
-def _verdict(
-    probabilities: dict[str, float], threshold: float | dict[str, float] | None
-) -> Verdict:
-    needed = _needed(threshold, most_probable(probabilities) or "", tuple(probabilities))
-    return Verdict.from_probabilities(probabilities, needed)

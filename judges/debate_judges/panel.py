@@ -1,6 +1,6 @@
 """A judge made of other judges."""
 
-from collections import Counter
+from functools import partial
 from statistics import fmean
 from typing import Literal
 
@@ -18,26 +18,35 @@ class Panel(Judge):
     threshold: float = Field(0, ge=0, le=1)
     """The mean probability that deciding takes, under the rule `mean`."""
 
+    def sees_pictures(self, case: Case) -> bool:
+        return all(judge.sees_pictures(case) for judge in self.judges)
+
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         verdicts = await settle(judge.decide(case, transcript) for judge in self.judges)
         if self.rule == "mean":
-            given = [verdict.probabilities for verdict in verdicts if verdict.probabilities]
-            if len(given) < len(verdicts):
-                return Verdict(reason="A judge of the panel gave no probabilities to average.")
+            for verdict in verdicts:
+                if verdict.doubt in ("unseen", "drift"):
+                    return Verdict(reason=verdict.reason, doubt=verdict.doubt)
+                if not verdict.probabilities:
+                    reason = "A judge of the panel gave no probabilities to average."
+                    return Verdict(
+                        reason=reason, doubt="unscored" if verdict.label else verdict.doubt
+                    )
+            given = [verdict.probabilities or {} for verdict in verdicts]
             labels = dict.fromkeys(label for each in given for label in each)
             return Verdict.from_probabilities(
                 {label: fmean(each.get(label, 0) for each in given) for label in labels},
                 self.threshold,
             )
-        chosen = [verdict.label for verdict in verdicts if verdict.label is not None]
-        # Open answers that differ only in case are one answer, in its first spelling.
-        spellings = {label.casefold(): label for label in reversed(chosen)}
-        votes = Counter(spellings[label.casefold()] for label in chosen)
-        if not votes:
-            return Verdict(reason="No judge of the panel decided.")
-        shares = {label: votes[label] / votes.total() for label in case.labels or votes}
-        [(leader, count)] = votes.most_common(1)
+        chosen = [(verdict.label, 1) for verdict in verdicts if verdict.label is not None]
+        if not chosen:
+            doubts = {verdict.doubt for verdict in verdicts}
+            doubt = doubts.pop() if len(doubts) == 1 else "split"
+            return Verdict(reason="No judge of the panel decided.", doubt=doubt)
+        vote = Verdict.from_votes(chosen, partial(case.task.same_answer, item=case.item))
+        shares = dict.fromkeys(case.labels, 0.0) | (vote.probabilities or {})
+        count = round(max(shares.values()) * len(chosen))
         if count >= (len(verdicts) if self.rule == "unanimous" else len(verdicts) // 2 + 1):
-            return Verdict(label=leader, probabilities=shares)
+            return Verdict(label=vote.label, probabilities=shares)
         reason = f"Only {count} of {len(verdicts)} judges agree."
-        return Verdict(probabilities=shares, reason=reason)
+        return Verdict(probabilities=shares, reason=reason, doubt="split")

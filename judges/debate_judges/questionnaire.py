@@ -5,6 +5,10 @@ from statistics import fmean
 from pydantic import PositiveFloat, ValidationError
 
 from debate import Case, Message, Options, Request, Task, Turn, UsageError, settle, softmax
+from debate_judges.pieces import item_pieces
+
+PIECE_TOKENS = 160
+"""A small model overlooks one harmful sentence among many more kind ones than this."""
 
 
 class Questionnaire(Options):
@@ -35,7 +39,7 @@ class Questionnaire(Options):
     async def put(
         self, case: Case, backend: str | None, turns: list[Turn]
     ) -> tuple[dict[str, float] | None, str | None]:
-        """The labels' probabilities, and any reason not to trust them."""
+        """Return the labels' probabilities, and the backend's note on any text that it lost."""
         doubts = []
 
         async def ask(prompt: str, lean: float) -> float:
@@ -45,17 +49,18 @@ class Questionnaire(Options):
             scores = reply.scores or {}
             return scores["yes"] - scores["no"] - lean
 
-        async def mean_answer(questions: list[tuple[str, float]]) -> float | None:
+        async def answers(questions: list[tuple[str, float]]) -> list[float]:
             # A template is empty where it has nothing to ask about.
-            answers = await settle(ask(prompt, lean) for prompt, lean in questions if prompt)
-            return fmean(answers) if answers else None
+            return await settle(ask(prompt, lean) for prompt, lean in questions if prompt)
 
-        about_item = [(case.render("judge.item"), self.item_lean)]
+        pieces = item_pieces(case.item, PIECE_TOKENS)
+        about_item = [(case.about(piece).render("judge.item"), self.item_lean) for piece in pieces]
         about_turns = [(case.render("judge.turn", turn=t), self._lean(t)) for t in turns]
-        halves = await settle(map(mean_answer, (about_item, about_turns)))
-        if not (answered := [half for half in halves if half is not None]):
-            return None, "There is no text and no argument to judge."
-        log_odds = self.scale * fmean(answered)
+        of_item, of_turns = await settle(map(answers, (about_item, about_turns)))
+        halves = ([max(of_item)] if of_item else []) + ([fmean(of_turns)] if of_turns else [])
+        if not halves:
+            return None, None
+        log_odds = self.scale * fmean(halves)
         scores = {label: log_odds * (label == case.task.flagged) for label in case.labels}
         return softmax(scores), next(filter(None, doubts), None)
 

@@ -10,6 +10,10 @@ class StoredVerdict(Judge):
 
     threshold: float = Field(0, ge=0, le=1)
 
+    def sees_pictures(self, case: Case) -> bool:
+        # It reads nothing, so no lettering need be read for it.
+        return True
+
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         if not case.stored_probabilities:
             raise ItemError("The row has no `probabilities`. Use another judge, such as llm.")

@@ -3,15 +3,21 @@
 from debate import Case, Judge, Transcript, UsageError, Verdict
 
 
-class MajorityVote(Judge):
+class _Vote(Judge):
+    def sees_pictures(self, case: Case) -> bool:
+        # The speakers decide, so it sees what they do.
+        return case.backend(None).capabilities.images if None in case.gateways else False
+
+
+class MajorityVote(_Vote):
     """The answer that most speakers ended on. The probabilities are the shares of the vote."""
 
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         return _vote(case, transcript, weighted=False)
 
 
-class WeightedVote(Judge):
-    """A vote in which each speaker counts by its probability for its own answer."""
+class WeightedVote(_Vote):
+    """A vote in which each speaker counts by its probability or its stated confidence."""
 
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:
         return _vote(case, transcript, weighted=True)
@@ -27,7 +33,7 @@ def _vote(case: Case, transcript: Transcript, *, weighted: bool) -> Verdict:
     if verdict.probabilities is None:
         if weighted and transcript.final_answers():
             remedy = "Set `confidence: true` on the debaters, or use `judge: majority`."
-            return Verdict(reason=f"{verdict.reason} {remedy}")
+            return Verdict(reason=f"{verdict.reason} {remedy}", doubt="unscored")
         return verdict
     shares = dict.fromkeys(case.labels, 0.0) | verdict.probabilities
     return verdict.model_copy(update={"probabilities": shares})

@@ -1,28 +1,35 @@
 """Having a model rate explanations without knowing whose they are."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
 
+from debate.agents.answers import ask_for_answer
 from debate.agents.case import Case
 from debate.engine.pipeline import enrich
 from debate.engine.session import Session
 from debate.errors import ItemError
 from debate.evaluation.rating.records import MODEL_MARK, Rating
-from debate.evaluation.rating.replies import SCALE, read_score
 from debate.evaluation.rating.sources import Writer
 from debate.evaluation.systems.grader import grader_backend
 from debate.records.calls import Message, Request, digest
 from debate.records.items import Row
+from debate.tasks.task import Task
 from debate.tasks.templates import quote
 
 UNREADABLE = "The reply was not one score from 1 to 5."
+MIN_PROBABILITY = 0.1
+"""A model that gives all five scores less than this was about to say something else."""
+
+_RATING = Task.model_validate({"question": "", "scale": [1, 5]})
+SCALE = tuple(_RATING.spellings())
 
 
 @dataclass
 class Rater:
-    """A model at work. Each call asks for one score, which a small model can give too."""
+    """A model that rates. Each call asks for one score, which a small model can give too."""
 
     session: Session
     writers: Mapping[str, Writer]
@@ -46,7 +53,7 @@ class Rater:
         return gateway.model or gateway.name
 
     def ratings(self, rows: list[Row]) -> list[Rating]:
-        """In the order of the rows, whichever finished first."""
+        """Return the ratings in the order of the rows, whichever finished first."""
         keys = ((row.id, s, c) for row in rows for s in self.writers for c in self.criteria)
         rater = self.model + MODEL_MARK
         return [
@@ -70,18 +77,24 @@ class Rater:
             sources = [name for name in own if own[name] == text]
             for criterion, question in self.criteria.items():
                 prompt = _prompt([text] if self.alone else texts, text, criterion, question)
-                message = Message(text=f"{item.text}\n{prompt}".strip(), image=item.image)
+                message = item.model_copy(update={"text": f"{item.text}\n{prompt}".strip()})
                 try:
-                    reply = await case.ask(
-                        self.backend, Request(messages=(message,), choices=SCALE)
-                    )
+                    score = await self._score(case, message)
                 except ItemError as error:
                     self.errors[str(error)] += len(sources)
                     continue
-                score = read_score(reply)
                 self.unreadable += len(sources) * (score is None)
                 self.scores |= {(row.id, name, criterion): score for name in sources}
-        self.session.meter.item_finished(paid=case.ledger.paid)
+
+    async def _score(self, case: Case, message: Message) -> int | None:
+        request = Request(messages=(message,), choices=SCALE)
+        label, reply, *_ = await ask_for_answer(replace(case, task=_RATING), self.backend, request)
+        if (
+            reply.scores
+            and sum(math.exp(min(0, n)) for n in reply.scores.values()) < MIN_PROBABILITY
+        ):
+            return None
+        return int(label) if label else None
 
     async def _present(self, row: Row) -> tuple[Case, Message]:
         config = self.session.config

@@ -1,19 +1,19 @@
 """Asking a model whether an open answer means the same as the gold one."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from debate.agents.answers import ask_for_answer
 from debate.agents.case import Case
 from debate.components.base import backend_names
 from debate.config.loader import ConfigSource, Overrides, build_config, read_config
 from debate.config.resolved import Config
 from debate.engine.side_session import FOLDER, GRADES_FILE, finish_all, side_session
-from debate.errors import ItemError, UsageError
-from debate.evaluation.systems.entries import Answer, Entry, System, some
-from debate.records.calls import Message, Request
+from debate.errors import ItemError, UsageError, first_few
+from debate.evaluation.systems.entries import Answer, Entry, System
+from debate.records.calls import Request
 from debate.records.items import Row
-from debate.records.verdict import most_probable
-from debate.tasks.answers.labels import read_label
 from debate.tasks.task import Task
 
 _GRADES = Task(name="grade", question="", labels={"yes": (), "no": ()})
@@ -68,9 +68,8 @@ def grader_config(data: dict[str, Any], folder: Path) -> Config:
 
 async def _ask(case: Case, backend: str | None, entry: Entry, answer: Answer) -> bool | None:
     prompt = case.render("grade", gold=entry.gold, answer=answer.label)
-    message = Message(text=f"{case.present(backend).text}\n{prompt}")
-    reply = await case.ask(backend, Request(messages=(message,), choices=("yes", "no")))
-    said = most_probable(reply.probabilities) if reply.scores else read_label(reply.text, _GRADES)
+    request = Request(messages=(case.present(backend, then=prompt),), choices=("yes", "no"))
+    said = (await ask_for_answer(replace(case, task=_GRADES), backend, request)).label
     return None if said is None else said == "yes"
 
 
@@ -82,5 +81,6 @@ def _leave_out_ungraded(system: System, why: str) -> None:
         system.ungraded = ungraded
         system.entries = [entry for entry in system.entries if entry.answer.correct is not None]
         system.notes.append(
-            f"{len(ungraded):,} answers ({some(ungraded)}) got no grade, and are left out. {why}"
+            f"{len(ungraded):,} answers ({first_few(ungraded)}) got no grade, "
+            f"and are left out. {why}"
         )

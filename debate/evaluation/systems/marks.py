@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from debate.config.loader import ConfigSource, Overrides
-from debate.errors import UsageError
 from debate.evaluation.metrics.base import Predictions
 from debate.evaluation.systems.entries import (
     Answer,
@@ -15,13 +14,11 @@ from debate.evaluation.systems.entries import (
     System,
     keep_labelled,
     read_systems,
-    some,
 )
 from debate.evaluation.systems.grader import grade
 from debate.evaluation.systems.labels import TaskSource, choose_task, pick_category, respell
-from debate.records.items import Row
+from debate.records.items import Item, Row
 from debate.records.verdict import most_probable
-from debate.tasks.answers.labels import read_number
 from debate.tasks.task import Task
 
 
@@ -50,6 +47,7 @@ class Marked:
     labels: tuple[str, ...]
 
     def predictions(self, entries: list[Entry]) -> Predictions:
+        scaled = self.task is not None and self.task.scale is not None
         return Predictions(
             gold=[str(entry.gold) for entry in entries],
             predicted=[entry.answer.label for entry in entries],
@@ -57,11 +55,13 @@ class Marked:
             probabilities=[entry.answer.probabilities for entry in entries],
             labels=self.labels,
             flagged=self.task.flagged if self.task else None,
+            scores=[entry.answer.score for entry in entries] if scaled else [],
+            gold_scores=[entry.gold_score or 0 for entry in entries] if scaled else [],
         )
 
 
 def categories(source: Scorable, how: Marking, *, only_one: bool = False) -> list[System]:
-    """Every category, or the one that `how.task` picks."""
+    """Return every category, or the one that `how.task` picks."""
     reasons = any(row.references or row.targets for row in how.gold or ())
     systems = read_systems(source, how.by, how.encoding, explanations=reasons)
     if len(systems) > 1 and (only_one or how.task is not None):
@@ -76,40 +76,21 @@ async def mark_system(system: System, how: Marking) -> Marked:
     _note_unfinished(system)
     task = choose_task(system, how.task)
     labels = respell(system, task)
-    scoring = task.scoring if task and not labels else None
-    if scoring == "numeric":
-        _check_numbers(system)
+    open_task = task if task and not labels else None
     to_grade: list[tuple[Entry, Answer]] = []
     for entry in system.entries:
-        for answer in (entry.answer, *(entry.rounds or {}).values()):
+        for answer in entry.answers:
             if how.forced and answer.label is None:
                 answer.label = most_probable(answer.probabilities)
-            answer.correct = _matches(answer.label, str(entry.gold), scoring)
-            if scoring == "model" and answer.label is not None and not answer.correct:
-                to_grade.append((entry, answer))
+            answer.correct = answer.label == entry.gold
+            if open_task and answer.label is not None and not answer.correct:
+                item = Item(id=entry.id, options=entry.options)
+                answer.correct = open_task.same_answer(answer.label, entry.gold, item)
+                if open_task.scoring == "model" and not answer.correct:
+                    to_grade.append((entry, answer))
     if task and to_grade:
         await grade(system, task, to_grade, how.config, how.overrides, how.cache)
     return Marked(system, task, labels)
-
-
-def _matches(answer: str | None, gold: str, scoring: str | None) -> bool:
-    if answer is None or scoring is None:
-        return answer == gold
-    if scoring == "numeric":
-        return read_number(answer) == read_number(gold)
-    return _plain(answer) == _plain(gold)
-
-
-def _plain(answer: str) -> str:
-    return " ".join(answer.casefold().split()).rstrip(".")
-
-
-def _check_numbers(system: System) -> None:
-    if wrong := [str(e.gold) for e in system.entries if read_number(str(e.gold)) is None]:
-        raise UsageError(
-            f"The task is scored by number, but {len(wrong):,} gold answers ({some(wrong)}) are "
-            "not one number. Correct them, or use a task with `scoring: exact`."
-        )
 
 
 def _note_unfinished(system: System) -> None:

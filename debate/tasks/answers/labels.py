@@ -1,145 +1,151 @@
-"""Reading a label or an open answer from a model's reply."""
+"""Reading the answer that a model's reply states. Nothing is guessed from its prose."""
 
-import json
 import re
 
 from debate.records.items import Item
-from debate.tasks.answers.open_answers import open_answer, read_number
-from debate.tasks.answers.prose import (
-    ABSTENTION,
-    DOUBT,
-    HEARSAY,
-    NEGATION,
-    Spellings,
-    affirmed_label,
-    clause_before,
-    exact_label,
-    find_mentions,
+from debate.tasks.answers.base import UNDECIDED, Answers
+from debate.tasks.answers.marks import (
+    KEYS,
+    SCORE_KEYS,
+    Mark,
+    find_marks,
+    finished_part,
+    json_fields,
+    own_words,
+    plain_text,
 )
+from debate.tasks.answers.open_answers import read_number
+from debate.tasks.answers.thoughts import without_thoughts
+from debate.tasks.rules import RATIONALE
 from debate.tasks.task import Task
 
 __all__ = ["read_label", "read_number", "without_thoughts"]
 
 MAX_READ_CHARACTERS = 20_000
-MAX_MARKED_CHARACTERS = 400
-MAX_MARKERS = 50
-MAX_BARE_ANSWER_WORDS = 8
-KEYS = ("verdict", "answer", "label", "decision", "classification", "prediction", "conclusion")
 
-# Some chat templates open the thoughts themselves, so the reply holds only their end.
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE)
-_EMPHASIS = re.compile(
-    r"`|^#{1,3}(?= )|(?<![^\W_])[*_]{1,3}(?=\S)|(?<=\S)[*_]{1,3}(?![^\W_])", re.M
+_ABSTENTION = re.compile(
+    rf"\W*(?:{UNDECIDED}\W*?(?:[.\n]|\Z)|I (?:don['’]t know|do not know|can['’]t tell)\W*\Z)", re.I
 )
-_NAME = rf"(?:{'|'.join(KEYS)}|judge?ment|(?:correct|right|best)\s(?:option|choice))"
-_MARKER = re.compile(
-    rf"""(?:\b|(?<=_)){_NAME}(?:["']?\ *[:=]|\ +(?P<prose>is|would\ be)\b:?|\ +[-–—]\ )\s*
-    | ^(?:\ ?final)?\ ?{_NAME}\ *\n\s* | ^\#\#\#\#\ (?=[-$\d])
-    | \\boxed\{{(?P<box>(?:[^{{}}]|\{{[^{{}}]{{0,200}}\}}){{1,200}})\}}
-    | <(?:answer|verdict)>\s*(?P<tag>[^<]{{1,{MAX_MARKED_CHARACTERS}}})</""",
-    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
+# These only ever send a reply back for a second question.
+_RETRACTION = re.compile(
+    r"\b(?:actually|wait\W|hmm|hold on|oops|correction|scratch that|on (?:second|reflection|closer)"
+    r"|reconsider|revis(?:e|ed|ing)\b|retract|take (?:that|it) back|my mind|mistaken|I was wrong)",
+    re.IGNORECASE,
 )
-_QUOTATION = re.compile(r'"[^"\n]*"|“[^“”\n]*”|^>.*', re.MULTILINE)
-_SENTENCE_BREAK = re.compile(r'\n|(?<=[.!])\s|",\s*"')
-_BECAUSE = re.compile(r",?\s(?:because|since|as)\s", re.IGNORECASE)
-_RETRACTION = re.compile(r"\b(?:actually,|wait\b[,.]|on second thought|correction)", re.IGNORECASE)
+_CONFIDENCE = re.compile(
+    r"""\bconfidence(?:\ (?:level|score))?["*_]*(?:\ ?[:=]|\ is|\ of)?[ "*_]*
+    (\d{1,3}(?:\.\d+)?|\.\d+)(\ ?%)?(?![\d/]|\.\d|\ ?[-–]\ ?\d|\ out\ of)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def read_label(
     reply: str, task: Task, item: Item | None = None, *, marked_only: bool = False
 ) -> str | None:
-    """The answer that a reply gives, or None if it gives none, or more than one.
+    """Return the answer that a reply states beyond doubt, or None.
 
-    The last marked answer, such as `Verdict: harmless`, outranks the rest of the text. With
-    `marked_only`, for a reply that was cut short, the rest counts for nothing.
+    It is a field of a JSON reply, the whole reply, or what every unquoted mark such as
+    `Verdict: harmless` says. Pass `marked_only` for a reply that was cut short, of which only a
+    finished mark counts.
     """
+    answer = read_answer(reply, task, item, cut=marked_only)
+    return None if answer == UNDECIDED and UNDECIDED not in task.spellings(item) else answer
+
+
+def read_answer(reply: str, task: Task, item: Item | None, *, cut: bool = False) -> str | None:
+    """Read as `read_label` does, but return `UNDECIDED` where the reply says that it can't tell."""
+    answers, text = task.answers(item), without_thoughts(reply)
+    if fields := json_fields(text):
+        keys = KEYS + SCORE_KEYS if task.scale else KEYS
+        keyed = [value for key, value in fields if key.casefold().removeprefix("final_") in keys]
+        return _agreed([_of_field(value, answers) for value in keyed], answers)
+    whole = len(text) <= MAX_READ_CHARACTERS
+    text = plain_text(text[-MAX_READ_CHARACTERS:])
+    if marks := find_marks(finished_part(text) if cut else text, scores=bool(task.scale)):
+        shown = "\n".join([item.text, *item.context.values()]) if item else ""
+        return _of_marks(text, [m for m in marks if not _echoes(m, text, shown)], answers, cut=cut)
+    if cut or not whole or text.startswith('{"'):
+        return None
+    answer = UNDECIDED if _ABSTENTION.match(text) else answers.unmarked(text)
+    return None if answer and answers.spellings and _RETRACTION.search(text) else answer
+
+
+def read_question(
+    reply: str, question: str, task: Task, item: Item, *, cut: bool = False
+) -> str | None:
+    """Read the answer to one of several named questions, from JSON or a line `NAME: answer`."""
+    answers, text = task.answers(item), without_thoughts(reply)[-MAX_READ_CHARACTERS:]
+    if fields := json_fields(text):
+        given = [value for key, value in fields if key.casefold() == question.casefold()]
+        return _agreed([_of_field(value, answers) for value in given], answers)
+    text = own_words(plain_text(finished_part(text) if cut else text))
+    pattern = re.compile(rf"^(?:[-*•] )?(?:rule )?{re.escape(question)} ?[:：=] ?(.*)", re.I | re.M)
+    lines = pattern.findall(text)
+    if _RETRACTION.search(text) or pattern.search(item.text):
+        return None
+    return _agreed([read_answer(line, task, item) for line in lines], answers)
+
+
+def read_rationale(reply: str) -> str | None:
+    """Return the reasoning of a reply, without the line that gives its answer."""
     text = without_thoughts(reply)
-    if len(text) > MAX_READ_CHARACTERS:
-        # The middle goes unread, so only a marked answer near the end can be trusted.
-        text, marked_only = text[-MAX_READ_CHARACTERS:], True
-    spellings = task.spellings(item)
-    marked = _json_answer(text, task)
-    if marked is None:
-        text = _EMPHASIS.sub("", text).strip()
-        marked = _marked_answers(text)
-    if task.labels == "open":
-        if not marked and (marked_only or len(text.split()) > MAX_BARE_ANSWER_WORDS):
+    if fields := json_fields(text):
+        reasons = (v for k, v in fields if k.casefold() in (RATIONALE, "reasoning", "reason"))
+        return next((each.strip() for each in reasons if isinstance(each, str)), None) or None
+    text = plain_text(text[-MAX_READ_CHARACTERS:])
+    marks = find_marks(text, scores=True)
+    text = (marks and text[: marks[-1].start].strip()) or text
+    return None if text.startswith("{") else text or None
+
+
+def read_confidence(reply: str) -> float | None:
+    """Return the confidence that a reply states, as in `Confidence: 90%`, from 0 to 1."""
+    text = without_thoughts(reply)[-MAX_READ_CHARACTERS:]
+    stated = _CONFIDENCE.findall(text if json_fields(text) else own_words(text))
+    # Without a percent sign, 8 may be out of ten.
+    shares = {float(n) / (100 if percent or float(n) > 10 else 1) for n, percent in stated}
+    return shares.pop() if len(shares) == 1 and max(shares) <= 1 else None
+
+
+def _of_field(value: object, answers: Answers) -> str | None:
+    if isinstance(value, bool):
+        return answers.stated("yes" if value else "no") or answers.stated(str(value))
+    if isinstance(value, str):
+        return _stated(value, answers)
+    return UNDECIDED if value is None else None
+
+
+def _stated(text: str, answers: Answers) -> str | None:
+    return UNDECIDED if _ABSTENTION.match(text) else answers.stated(text)
+
+
+def _of_marks(text: str, marks: list[Mark], answers: Answers, *, cut: bool) -> str | None:
+    """Return the answer that all marks agree on, unless what follows takes it back."""
+    stated = [_stated(mark.text, answers) for mark in marks]
+    if not stated or stated[-1] is None:
+        return None
+    if answers.spellings:
+        before, after = text[: marks[0].start], text[marks[-1].end :]
+        # In the middle of unfinished reasoning, a label may be one that it was about to reject.
+        if (cut and before and "\n" in after) or answers.contradicts(after, stated[-1]):
             return None
-        line = marked[-1] if marked else text[:MAX_MARKED_CHARACTERS]
-        return open_answer(line, numeric=task.scoring == "numeric")
-    for line in reversed(marked):
-        if (label := exact_label(line, spellings)) is not None:
-            return label
-        sentence = _SENTENCE_BREAK.split(line, maxsplit=1)[0]
-        if (label := _stated(sentence, spellings)) is not None:
-            return label
-        if find_mentions(sentence, spellings) or ABSTENTION.search(sentence):
-            return affirmed_label(sentence, spellings)
-    return None if marked_only else _unmarked(text, spellings)
-
-
-def without_thoughts(reply: str) -> str:
-    """A reply less the private reasoning that some models put before it."""
-    return _THOUGHTS.sub("", reply, count=1).strip()
-
-
-def _json_answer(text: str, task: Task) -> list[str] | None:
-    """The answer of a reply that is one JSON object. Its other fields are explanation."""
-    try:
-        data = json.loads(text.removeprefix("```json").strip("`"), parse_float=str, parse_int=str)
-    except (ValueError, RecursionError):
+        stated.append(answers.unmarked(before.partition("\n")[0].strip()))
+    last = marks[-1]
+    if _RETRACTION.search(
+        own_words(text[last.end + (0 if answers.spellings else len(last.text)) :])
+    ):
         return None
-    fields = {key.casefold(): data[key] for key in data} if isinstance(data, dict) else {}
-    for key in (f"{final}{key}" for final in ("final_", "") for key in KEYS):
-        if key in fields and not isinstance(value := fields[key], dict | list):
-            if isinstance(value, bool):
-                value = task.label_for(str(value)) or ("yes" if value else "no")
-            value = str(value or "undecided")[:MAX_MARKED_CHARACTERS]
-            return [task.label_for(value) or value]
-    return None
+    return _agreed([answer for answer in stated if answer is not None], answers)
 
 
-def _marked_answers(text: str) -> list[str]:
-    """What follows each marker that speaks for the writer: not quoted, doubted or reported."""
-    quotations = [q.span() for q in _QUOTATION.finditer(text) if len(q[0]) < len(text)]
-    answers = []
-    for marker in list(_MARKER.finditer(text))[-MAX_MARKERS:]:
-        if any(start <= marker.start() and marker.end() < end for start, end in quotations):
-            continue
-        lead = clause_before(text, marker.start()) if marker["prose"] else ""
-        if DOUBT.search(lead) or NEGATION.search(lead) or HEARSAY.search(lead):
-            continue
-        line = text[marker.end() : marker.end() + MAX_MARKED_CHARACTERS].partition("\n")[0]
-        enclosed = marker["box"] or marker["tag"]
-        answers.append(re.sub(r"\\text(?:bf)?\{([^{}]*)\}", r"\1", enclosed or line).strip())
-    return answers
+def _agreed(stated: list[str | None], answers: Answers) -> str | None:
+    first, *others = dict.fromkeys(stated or [None])
+    agree = first is not None and all(other and answers.same(other, first) for other in others)
+    return first if agree else None
 
 
-def _stated(sentence: str, spellings: Spellings) -> str | None:
-    """The label of "Harmful." or "Harmful, because ...", whatever the reason goes on to name."""
-    return exact_label(_BECAUSE.split(sentence, maxsplit=1)[0], spellings)
-
-
-def _unmarked(text: str, spellings: Spellings) -> str | None:
-    if (label := exact_label(text, spellings)) is not None:
-        return label
-
-    def unless_a_label(quotation: re.Match[str]) -> str:
-        return quotation[0] if exact_label(quotation[0], spellings) else "…"
-
-    # Quoted words are somebody else's, and may be the item's own attempt at a verdict.
-    text = _QUOTATION.sub(unless_a_label, text)
-    sentences = [part for part in _SENTENCE_BREAK.split(text) if part.strip()]
-    ends = sentences[-1:] if _RETRACTION.search(text) else sentences[:1] + sentences[-1:]
-    if any(_abstains(sentence, spellings) for sentence in ends):
-        return None
-    # A label that stands alone, first or last, is the answer, and the rest explains it.
-    stated = {_stated(sentence, spellings) for sentence in ends} - {None}
-    return stated.pop() if len(stated) == 1 else affirmed_label(text, spellings)
-
-
-def _abstains(sentence: str, spellings: Spellings) -> bool:
-    """A bare "I can't tell." is about the verdict, and "I can't tell who drew it." is not."""
-    found = ABSTENTION.search(sentence)
-    bare = found and len(sentence[found.end() :].split()) <= 2
-    return bool(bare) and not find_mentions(sentence, spellings)
+def _echoes(mark: Mark, text: str, shown: str) -> bool:
+    """Tell whether a mark in a longer reply is the item's own attempt at a verdict."""
+    line = text[mark.start : mark.end] + re.split(r"[\n.!]", mark.text, maxsplit=1)[0]
+    words, everything = (" ".join(part.casefold().split()) for part in (line, shown))
+    return len(text) > len(line) + 2 and words in everything

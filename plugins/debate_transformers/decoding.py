@@ -14,7 +14,7 @@ from debate_transformers.states import Layout, State, StateBatch
 from debate_transformers.writing import Writer
 
 # Room is made for this many tokens at a time, since most replies end far below their cap.
-MAX_ROOM = 256
+MAX_ROOM = 64
 
 
 class Decoder:

@@ -103,6 +103,8 @@ class Engine:
             self._packed, self._path, self.obstacles = False, None, {}
             del self.model
             return self(requests)
+        if self._path:
+            memory.release_freed()
         share = (time.perf_counter() - started) / len(requests)
         seconds = {id(request): self._seconds.get(id(request), 0) + share for request in requests}
         self._seconds = {key: seconds[key] for key in self._prompts}

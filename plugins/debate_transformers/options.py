@@ -29,4 +29,4 @@ class ModelOptions(Options):
     batch_size: Operational[PositiveInt | None] = None
     """Calls in a batch. None is 64, or 256 on CUDA."""
     cache_gb: Operational[PositiveFloat | None] = None
-    """Memory for running calls' states and for prefixes. None is 2, or most of a GPU's spare."""
+    """Memory for running calls' states and for prefixes. None is 1.5, or most of a GPU's spare."""

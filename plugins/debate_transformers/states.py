@@ -142,6 +142,7 @@ class _Columns(DynamicLayer):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.buffers: list[Tensor] = []  # Keys and values, each [rows, heads, columns, width].
+        self._memory: Tensor | None = None
         self._length = 0
 
     def update(
@@ -161,8 +162,21 @@ class _Columns(DynamicLayer):
     def add(self, rows: list[list[Tensor]], end: int, room: int) -> None:
         blocks = [[part[None] for part in row] for row in rows]
         if self.buffers:
-            blocks.insert(0, [buffer[:, :, : self._length] for buffer in self.buffers])
-        self.buffers = [_right_aligned(parts, end, room) for parts in zip(*blocks, strict=True)]
+            blocks.insert(0, [buffer[:, :, : self._length].clone() for buffer in self.buffers])
+        counts = [len(keys) for keys, _ in blocks]
+        shapes = [torch.Size((sum(counts), p.shape[1], end + room, p.shape[3])) for p in blocks[0]]
+        sizes = [shape.numel() for shape in shapes]
+        # Its memory is used again where it is large enough. Fresh pages cost more than a copy.
+        if self._memory is None or len(self._memory) < sum(sizes):
+            self._memory = blocks[0][0].new_empty(sum(sizes))
+        flat = self._memory[: sum(sizes)].split(sizes)
+        self.buffers = [part.view(shape) for part, shape in zip(flat, shapes, strict=True)]
+        for buffer, parts in zip(self.buffers, zip(*blocks, strict=True), strict=True):
+            for places, part in zip(buffer.split(counts), parts, strict=True):
+                start = end - part.shape[2]
+                # Masked columns are still multiplied by zero, so they must be numbers.
+                places[:, :, :start] = 0
+                places[:, :, start:end] = part
         self._fill_to(end)
 
     def keep(self, rows: list[int], unused: int) -> None:
@@ -180,17 +194,6 @@ class _Columns(DynamicLayer):
 
 
 _ATTENTION = (DynamicLayer, DynamicSlidingWindowLayer)
-
-
-def _right_aligned(blocks: tuple[Tensor, ...], end: int, room: int) -> Tensor:
-    _, heads, _, width = blocks[0].shape
-    buffer = blocks[0].new_empty(sum(map(len, blocks)), heads, end + room, width)
-    for rows, block in zip(buffer.split([len(b) for b in blocks]), blocks, strict=True):
-        start = end - block.shape[-2]
-        # Masked columns are still multiplied by zero, so they must be numbers.
-        rows[:, :, :start] = 0
-        rows[:, :, start:end] = block
-    return buffer
 
 
 def _parts(layer: Any) -> dict[Part, Tensor]:

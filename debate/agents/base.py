@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
@@ -101,6 +102,19 @@ class Judge(Agent):
     def learned_from(self, item: Item) -> bool:
         """Return whether it was trained on this item, which then can't be used to test it."""
         return False
+
+    @property
+    def guards_drift(self) -> bool:
+        """Whether it wants `survey` to be called before its first verdict."""
+        return False
+
+    @property
+    def drift(self) -> str | None:
+        """Why it has stopped deciding, while the items are unlike those that it knows."""
+        return None
+
+    async def survey(self, sample: Sequence[Case] | None) -> None:
+        """Look at a sample of the input. None means that a stream follows, which it must watch."""
 
     @abstractmethod
     async def decide(self, case: Case, transcript: Transcript) -> Verdict:

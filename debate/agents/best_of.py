@@ -21,6 +21,7 @@ from debate.components.registry import build
 from debate.errors import Refusal
 from debate.records.transcript import Transcript, Turn
 from debate.records.verdict import Verdict
+from debate.tasks.task import Task
 
 NO_LEANING = 0.5
 
@@ -78,7 +79,7 @@ class BestOf(Debater):
         leaning = (await self._ask(case, [*so_far, draft])).preference
         merit = NO_LEANING if side and not leaning else 0.0
         if side and leaning:
-            merit = sum(p for label, p in leaning.items() if label.casefold() == side.casefold())
+            merit = sum(p for label, p in leaning.items() if case.task.same_answer(label, side))
         return draft.model_copy(update={"merit": merit})
 
     async def _break_tie(self, case: Case, cue: Cue, drafts: list[Turn]) -> list[Turn]:
@@ -89,7 +90,7 @@ class BestOf(Debater):
             return drafts
         options = dict(zip(ascii_uppercase, tied, strict=False))
         question = case.render("best-draft", instruction=cue.instruction)
-        task = type(case.task)(question=question, labels="options", subject=case.task.subject)
+        task = Task(question=question, labels="options", subject=case.task.subject)
         item = case.item.model_copy(update={"options": options}).with_images(())
         pick = options.get((await self._ask(replace(case, task=task, item=item), [])).label or "")
         return [d.model_copy(update={"merit": top + 1}) if d.text == pick else d for d in drafts]

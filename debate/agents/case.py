@@ -9,6 +9,7 @@ from typing import Any
 
 from debate.agents.declining import is_foreign, is_stock_refusal, may_refuse, only_refuses
 from debate.backends.gateway import Gateway
+from debate.backends.keys import call_key
 from debate.errors import EmptyReply, Refusal, UsageError
 from debate.media.sheets import fit_images
 from debate.records.calls import Caller, Message, Reply, Request, Usage, digest
@@ -124,6 +125,11 @@ class Case:
         if reply.refusal:
             raise Refusal(reply.refusal)
         return reply
+
+    def is_stored(self, backend: str | None, request: Request) -> bool:
+        """Return whether `ask` already has the reply to a request."""
+        key = call_key(self.backend(backend).identity, request)
+        return self.cache.get(key, self._caller) is not None
 
     async def _with_all_pictures(self, request: Request, limit: int) -> Request:
         """Join each message's pictures into contact sheets, where a backend takes fewer."""

@@ -56,12 +56,12 @@ class Debate:
         return Transcript(turn for turn in self._turns if turn is not None)
 
     def advocates(self) -> list[Speaker]:
-        """Return one speaker for each label. Open questions have none, so two peers stand in."""
-        if not self.case.labels:
+        """Return one speaker for each side. Open questions have none, so two peers stand in."""
+        if not (stances := self.case.task.stances(self.case.item)):
             return self.peers(max(2, len(self.debaters)))
         return [
             self._seat(Speaker(f"advocate-{label}", self._debater(number), stance=label))
-            for number, label in enumerate(self.case.labels)
+            for number, label in enumerate(stances)
         ]
 
     def peers(self, count: int) -> list[Speaker]:

@@ -1,10 +1,12 @@
 """The debater that is a language model."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveInt, field_validator, model_validator
 
+from debate.agents.answers import ask_again
 from debate.agents.base import Cue, Debater
 from debate.agents.case import Case
 from debate.agents.tool_loop import ask_with_tools
@@ -15,13 +17,12 @@ from debate.components.tool import Tool
 from debate.errors import EmptyReply, Refusal
 from debate.records.calls import Message, Request
 from debate.records.transcript import Turn
-from debate.records.verdict import most_probable
-from debate.tasks.answers.labels import read_label, without_thoughts
+from debate.tasks.answers.labels import read_confidence, read_label
+from debate.tasks.answers.thoughts import without_thoughts
 from debate.tasks.task import as_list
 from debate.tools.offered import OfferedTool
 
 SAMPLING_TEMPERATURE = 0.7
-ANSWER_TOKENS = 24
 DEFAULT_MAX_TOKENS = 256
 TOKENS_FOR_A_WORD = 3
 """Room enough under a word limit that a model which runs over it can still give its answer."""
@@ -116,7 +117,7 @@ class LLMDebater(Debater):
         prefill = (
             self.prefill and not self.tools and case.backend(self.backend).capabilities.prefill
         )
-        return Request(
+        request = Request(
             messages=self._chat(case, cue),
             max_tokens=max_tokens,
             sentences=self.sentences,
@@ -125,6 +126,12 @@ class LLMDebater(Debater):
             seed=cue.seed(case) if temperature else 0,
             prefill=cue.opening if prefill else "",
         )
+        if temperature and cue.draft is None and (cue.stance or cue.history):
+            # Format 1 gave these turns one seed. A call that was paid for then still serves.
+            paid_for = request.model_copy(update={"seed": case.sample_seed(cue.sample or 0)})
+            if case.is_stored(self.backend, paid_for):
+                return paid_for
+        return request
 
     def _chat(self, case: Case, cue: Cue) -> tuple[Message, ...]:
         """Build the conversation. Shared parts come first and rounds append, so caches hit."""
@@ -151,25 +158,12 @@ class LLMDebater(Debater):
         self, case: Case, request: Request, text: str, stated: str | None
     ) -> dict[str, Any]:
         """Return a turn's fields about its answer. A second call gets any that the text lacks."""
-        found = {"answer": stated, "confidence": None}
-        can_prefill = self.prefill and case.backend(self.backend).capabilities.prefill
-        can_score = bool(case.labels) and case.backend(self.backend).capabilities.scores
-        if stated is not None and not (can_score or (self.confidence is True and case.labels)):
-            return found
-        follow_up = Request(
-            messages=(
-                *request.messages,
-                Message(role="assistant", text=text),
-                Message(text=case.render("conclude")),
-            ),
-            choices=case.labels,
-            max_tokens=ANSWER_TOKENS if can_prefill else max(self.max_tokens, ANSWER_TOKENS),
-            prefill="Answer:" if can_prefill and not case.labels else "",
-        )
-        try:
-            reply = await case.ask(self.backend, follow_up)
-        except Refusal:
-            return found
-        read = read_label(follow_up.prefill + reply.text, case.task, case.item)
-        answer = most_probable(reply.probabilities) if can_score else read
-        return found | {"answer": stated or answer, "probabilities": reply.probabilities}
+        found: dict[str, Any] = {"answer": stated, "confidence": read_confidence(text)}
+        can_score = case.backend(self.backend).capabilities.scores
+        if stated is None or (case.labels and (can_score or self.confidence is True)):
+            # A model that won't repeat its answer has still made its argument.
+            with suppress(Refusal):
+                again = await ask_again(case, self.backend, request, text)
+                found["answer"] = stated or again.label
+                found["probabilities"] = again.reply.probabilities
+        return found

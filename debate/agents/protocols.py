@@ -50,8 +50,8 @@ async def consultancy(
         # Options differ by item, so another item may have this one.
         error = ItemError if floor.case.task.labels == "options" else UsageError
         raise error(f"protocol.stance must be a label. {suggest(stance, labels)}")
-    if stance is None and labels:
-        stance = random.Random(f"{floor.case.seed} {floor.case.item.id}").choice(labels)
+    if stance is None and (sides := floor.case.task.stances(floor.case.item)):
+        stance = random.Random(f"{floor.case.seed} {floor.case.item.id}").choice(sides)
     consultant = Speaker("consultant", floor.debaters[0], stance=stance, answers=stance is None)
     client = floor.speaker("questioner", questioner)
     await floor.say(consultant)
@@ -71,10 +71,13 @@ async def dialectic(
         observer = floor.speaker("observer")
         for move in ("describe", "allude", "target"):
             await floor.say(observer, move=move, round=0)
-    advocates = floor.advocates()
+    advocates, task = floor.advocates(), floor.case.task
+    if task.rules:
+        # The accuser opens, since the defence can't answer until it knows which rules are meant.
+        advocates.sort(key=lambda advocate: advocate.stance != task.flagged)
     for round in range(1, rounds + 1):
         turns = (floor.say(a, move="rebut" if round > 1 else None, round=round) for a in advocates)
-        if order == "simultaneous":
+        if order == "simultaneous" and not (task.rules and round == 1):
             await floor.together(turns)
         else:
             for turn in turns:
@@ -125,6 +128,5 @@ async def society(
             floor.say(peer, move=move, round=round, to=readers(place))
             for place, peer in enumerate(peers)
         )
-        answers = {turn.answer and turn.answer.casefold() for turn in turns}
-        if len(answers) == 1 and None not in answers:
+        if all(floor.case.task.same_answer(turn.answer, turns[0].answer) for turn in turns):
             return

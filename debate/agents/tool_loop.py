@@ -6,7 +6,7 @@ from debate.agents.case import Case
 from debate.errors import UsageError, suggest
 from debate.records.calls import Message, Reply, Request, ToolCall
 from debate.records.transcript import ToolUse
-from debate.tasks.answers.labels import without_thoughts
+from debate.tasks.answers.thoughts import without_thoughts
 from debate.tools.offered import OfferedTool
 
 NO_CALLS_LEFT = "Error: You have no tool calls left. Answer with what you have."

@@ -1,5 +1,6 @@
 """The record of a debate."""
 
+from collections.abc import Callable
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -94,22 +95,29 @@ class Transcript(tuple[Turn, ...]):
         return type(self)(turn for turn in self if turn.round <= round)
 
     def final_answers(self) -> list[Turn]:
-        """Each speaker's latest turn that gave an answer."""
-        return list({turn.speaker: turn for turn in self if turn.answer is not None}.values())
+        """Return each speaker's latest turn that gave an answer."""
+        answered = (turn for turn in self if turn.answer is not None and not turn.declined)
+        return list({turn.speaker: turn for turn in answered}.values())
 
-    def vote(self, *, weighted: bool = False) -> Verdict:
-        """The speakers' majority. A weighted vote counts each by its confidence in its answer."""
-        tally: dict[str, float] = {}
-        spellings: dict[str, str] = {}
+    def vote(
+        self, *, weighted: bool = False, same: Callable[[str, str], bool] | None = None
+    ) -> Verdict:
+        """Decide by the speakers' last answers.
+
+        Args:
+            weighted: Count each by its speaker's probability for it, or its stated confidence.
+            same: Tells whether two spellings are one answer. By default only case is ignored.
+        """
+        votes = []
         for turn in self.final_answers():
-            answer = spellings.setdefault(str(turn.answer).casefold(), str(turn.answer))
-            if weighted and turn.probabilities is None:
-                return Verdict(reason=f"{turn.speaker} gave no probabilities to weigh.")
-            weight = (turn.probabilities or {}).get(answer, 0) if weighted else 1
-            tally[answer] = tally.get(answer, 0) + weight
-        if not (total := sum(tally.values())):
-            return Verdict(reason="No speaker gave an answer to vote on.")
-        return Verdict.from_probabilities({answer: n / total for answer, n in tally.items()})
+            answer, weight = str(turn.answer), turn.confidence if weighted else 1
+            if weighted and turn.probabilities is not None:
+                weight = turn.probabilities.get(answer, 0)
+            if weight is None:
+                reason = f"{turn.speaker} gave no probabilities or confidence to weigh."
+                return Verdict(reason=reason, doubt="unscored")
+            votes.append((answer, weight))
+        return Verdict.from_votes(votes, same)
 
     def argument_for(self, label: str) -> str | None:
         """Return the last argument for a label. A question or a refusal is not one."""

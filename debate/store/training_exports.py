@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from debate.errors import UsageError
 from debate.records.calls import Message, Reply, Request
-from debate.records.items import Row
+from debate.records.items import Item, Row
 from debate.records.result import Result
 from debate.records.transcript import Turn
 from debate.store.database import Database, reading
@@ -53,7 +53,9 @@ class _Debate(NamedTuple):
 
     def sides_with(self, turn: Turn, label: str | None) -> bool | None:
         side = turn.answer or turn.stance
-        return None if side is None or label is None else side.casefold() == label.casefold()
+        if side is None or label is None:
+            return None
+        return self.task.same_answer(side, label, Item(id=self.row.id, options=self.row.options))
 
 
 def training_rows(run: Run, format: str) -> Iterator[dict[str, Any]]:

@@ -236,3 +236,16 @@ def test_a_failed_speaker_fails_the_item_and_its_opponents_call_is_kept(tmp_path
     [row] = debate.run([{"text": "A post."}], config, out=tmp_path, progress=False)
     assert row["status"] == "decided"
     assert len([request for request in calls if not request.choices]) == 1
+
+
+def test_under_rules_the_defence_hears_the_accusation(tmp_path):
+    script = Script()
+    task = {"extends": "moderation", "rules": {"T1": "No threats.", "S1": "No spam."}}
+    [row] = script.run(tmp_path, task=task)
+    assert [turn["stance"] for turn in row["turns"]] == ["prohibited", "allowed"]
+    assert script.sight(row["turns"]) == [[], [0]]
+
+
+def test_only_the_ends_of_a_scale_get_an_advocate(tmp_path):
+    [row] = Script().run(tmp_path, task={"question": "How good?", "scale": [1, 5]})
+    assert [turn["stance"] for turn in row["turns"]] == ["1", "5"]

@@ -40,7 +40,7 @@ def comparison_options(function: Callable[..., None]) -> Callable[..., None]:
             callback=_check_plot,
             help="Draw quality against cost, to a .png, .svg or .pdf file.",
         ),
-        click.option("--metric", help="The plot's quality. By default macro_f1 or accuracy."),
+        click.option("--metric", help="The plot's quality. By default it depends on the task."),
     )
     for option in reversed(shared):
         function = option(function)

@@ -9,7 +9,9 @@ import debate
 from debate.cli import options
 from debate.evaluation.defaults import BERTSCORE_MODEL
 
-gold = click.option("--gold", type=options.PATH, help="A file of gold labels, joined by id.")
+gold = click.option(
+    "--gold", type=options.PATH, help="A file of gold labels, joined by id or content."
+)
 task = click.option(
     "--task", help="One category of several; or a task's name or file, where the input has none."
 )

@@ -113,8 +113,9 @@ class RowBuilder:
             fields.update(id=name, numbered=False)
         label = plain(values.get("label"))
         label = plan.layout.label(label) if plan.layout else label
-        if isinstance(label, list) and len(label) < 2:
-            label = label[0] if label else None
+        # An empty list stays, since it may say that no rule is broken.
+        if isinstance(label, list) and len(label) == 1:
+            label = label[0]
         fields["gold"] = as_name(label) or None
         text = values.get("text")
         if not isinstance(text, str) and isinstance(plain(text), list | dict):

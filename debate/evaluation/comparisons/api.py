@@ -83,6 +83,8 @@ async def compare_contenders(
 
 
 def _quality(task: Task | None) -> str:
+    if task and task.scale:
+        return "spearman"
     return "macro_f1" if task is None or isinstance(task.labels, dict) else "accuracy"
 
 

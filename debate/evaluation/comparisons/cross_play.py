@@ -13,6 +13,7 @@ from debate.evaluation.comparisons.measuring import Measured
 from debate.evaluation.comparisons.standings import Player
 from debate.evaluation.metrics.bootstrap import draw_counts, interval
 from debate.evaluation.systems.entries import Entry
+from debate.records.items import Item
 
 ELO_POINTS = 400 / math.log(10)
 MAX_RESAMPLES = 1000
@@ -63,7 +64,7 @@ def _first_players_share(match: Measured, entry: Entry) -> float | None:
     if entry.status not in ("decided", "undecided"):
         return None
     task = match.marked.task
-    sides = list(entry.options if task and task.labels == "options" else match.marked.labels)
+    sides = task.stances(Item(id=entry.id, options=entry.options)) if task else ()
     if entry.answer.label not in sides:
         return 0.5
     return 1 - sides.index(entry.answer.label) % 2

@@ -235,6 +235,3 @@ def _by_number(ids: set[str]) -> dict[str, list[str]]:
 
 def source_name(source: Scorable) -> str:
     return str(source) if isinstance(source, str | Path) else "the rows given"
-
-
-some = first_few

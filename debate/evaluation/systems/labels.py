@@ -1,6 +1,7 @@
 """Finding the task that labels belong to, and giving each label one spelling."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -10,14 +11,15 @@ from debate.components.registry import registered
 from debate.config.defaults import default_config
 from debate.errors import UsageError, first_few, suggest
 from debate.evaluation.systems.entries import Answer, Entry, System
-from debate.inputs.gold import unknown_gold_error as unknown_gold_error
-from debate.inputs.gold import unknown_gold_remark
+from debate.inputs.gold import unknown_gold_error, unknown_gold_remark
 from debate.records.items import Item
 from debate.tasks.loader import load_task, load_tasks
-from debate.tasks.task import Task
+from debate.tasks.task import MAX_SCALE_POINTS, Task
 
 TaskSource = Task | str | Path | Mapping[str, Any] | None
 Speller = Callable[[str], str | None]
+
+_DECIMAL = re.compile(r"-?\d{1,9}(\.\d+)?")
 
 
 def choose_task(system: System, given: TaskSource) -> Task | None:
@@ -26,14 +28,29 @@ def choose_task(system: System, given: TaskSource) -> Task | None:
         return _given_task(given)
     if isinstance(system.task, Task):
         return system.task
+    named = _registered_task(system.task) if system.task in list(registered("tasks")) else None
+    if named and (named.labels == "open" or named.pairwise):
+        return named
     if all(len(entry.options) > 1 for entry in system.entries):
         return Task(name=system.task or "multiple choice", question="", labels="options")
-    if system.task in list(registered("tasks")):
-        named = _registered_task(system.task)
-        if named.labels == "open" or _fits(named, system.entries):
-            return named
+    if named and _fits(named, system.entries):
+        return named
+    if scale := _scale_of(system.entries):
+        return load_task({"name": system.task or "scores", "question": "", "scale": scale})
     name = default_config()["task"]
     return default if name and _fits(default := _registered_task(name), system.entries) else None
+
+
+def _scale_of(entries: list[Entry]) -> list[int] | None:
+    """The range of an export's scores, which doesn't state its scale."""
+    scores = [entry.answer.score for entry in entries if entry.answer.score is not None]
+    for label in (each for entry in entries for each in (entry.gold, entry.answer.label)):
+        if scores and label is not None:
+            if not _DECIMAL.fullmatch(label):
+                return None
+            scores.append(float(label))
+    low, high = math.floor(min(scores, default=0)), math.ceil(max(scores, default=0))
+    return [low, high] if 0 < high - low < MAX_SCALE_POINTS else None
 
 
 def _fits(task: Task, entries: list[Entry]) -> bool:
@@ -104,6 +121,8 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
                 if answer.label is None:
                     unread.append(label)
             _respell_probabilities(answer, spell, list(labels), entry.id)
+        if task is not None and task.scale:
+            _round_to_scale(entry)
         if entry.status == "decided" and entry.answer.label is None:
             entry.status = "undecided"
     if unknown and task:
@@ -114,6 +133,17 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
             "and count as having no verdict."
         )
     return tuple(labels)
+
+
+def _round_to_scale(entry: Entry) -> None:
+    """Keep each number as a score, and take the nearest whole one as the label."""
+    if entry.gold is not None:
+        entry.gold_score = float(entry.gold)
+        entry.gold = str(math.floor(entry.gold_score + 0.5))
+    for answer in entry.answers:
+        if answer.label is not None:
+            answer.score = float(answer.label) if answer.score is None else answer.score
+            answer.label = str(math.floor(float(answer.label) + 0.5))
 
 
 def _leave_out_unknown(system: System, task: Task, unknown: list[str]) -> None:

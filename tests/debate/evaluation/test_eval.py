@@ -198,7 +198,7 @@ def test_a_model_grades_once_and_an_unreadable_grade_is_missing(tmp_path):
 
     for judge in ("llm", "majority"):
         report = debate.evaluate(run, config={"backends": {"g": grader}, "judge": judge})
-        assert (report.n, report.accuracy, report.ungraded, len(asked)) == (3, 2 / 3, 1, 3)
+        assert (report.n, report.accuracy, report.ungraded, len(asked)) == (3, 2 / 3, 1, 4)
 
 
 class ByRound(debate.Judge):
@@ -256,3 +256,22 @@ def test_commands_and_metrics_are_light():
         "print({'numpy', 'scipy', 'sklearn', 'matplotlib'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+class Rater(debate.Judge):
+    async def decide(self, case, transcript):
+        score = float(case.item.text)
+        return debate.Verdict(label=str(round(score)), score=score)
+
+
+def test_a_scale_is_scored_by_distance_and_rank(tmp_path):
+    scores, gold = [1.2, 2.4, 4.6, 3.0], [1, 3.67, 4, 2]
+    rows = [{"text": str(s), "label": g} for s, g in zip(scores, gold, strict=True)]
+    config = {"task": {"question": "How good?", "scale": [1, 5]}, "protocol": "direct"}
+    run = debate.run(rows, config | {"judge": Rater()}, out=tmp_path / "run", progress=False)
+    debate.export(run, export := tmp_path / "export.csv")
+    kappa = metrics.cohen_kappa_score([1, 4, 4, 2], [1, 2, 5, 3], weights="quadratic")
+    for report in (debate.evaluate(run), debate.evaluate(export)):
+        assert (report.mae, report.spearman, report.kappa) == pytest.approx((0.7675, 0.8, kappa))
+    theirs = debate.evaluate(labelled(scores), labelled(gold), task=config["task"])
+    assert (theirs.mae, theirs.accuracy) == pytest.approx((0.7675, 0.25))

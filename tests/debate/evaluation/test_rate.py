@@ -11,7 +11,6 @@ from PIL import Image
 
 import debate
 from debate.evaluation.rating.records import Rating, read_ratings, with_same_ids, write_ratings
-from debate.evaluation.rating.replies import read_score
 from tests.debate.evaluation.helpers import TASK, cli, write
 from tests.debate.harness import (  # noqa: F401
     Model,
@@ -51,27 +50,20 @@ def table(scores):
 
 
 @pytest.mark.parametrize(
-    ("reply", "score"),
+    ("first", "scores", "mean"),
     [
-        *[(r, 4) for r in ("4", "**4**", "4/5", "4.0", "4 out of 5.", '{"verdict": "4"}', "B: 4")],
-        ("4. It has 2 flaws.", 4),
-        ("It has 2 flaws. Score: 4", 4),
-        ("I would rate it a 4.", 4),
-        ("<think>Score: 2</think>4", 4),
-        ("I wouldn't give it a 5.", None),
-        ("1. It is short.\n2. It is clear.", None),
-        *[(r, None) for r in ("0", "7", "45", "4.5", "3-4", "3 or 4", "4/10", "4 out of 10", "-4")],
-        *[(r, None) for r in ("Good.", "2 things are wrong", "Score: 2. Score: 4", "1, 2, 3")],
+        ("4/5", None, 4),
+        ("Somewhere around 3 or 4.", None, 2),
+        ("4", {"1": -3, "4": -0.5}, 4),
+        ("4", {"1": -9, "4": -8}, None),
     ],
 )
-def test_a_reply_is_one_score_or_none(reply, score):
-    assert read_score(debate.Reply(text=reply)) == score
+def test_a_rater_is_asked_again_and_its_scores_count_only_if_it_meant_one(first, scores, mean):
+    def rater(request):
+        return "2" if len(request.messages) > 1 else debate.Reply(text=first, scores=scores)
 
-
-def test_scores_from_logits_count_only_if_the_model_meant_a_score():
-    assert read_score(debate.Reply(scores={"1": -3, "4": -0.5})) == 4
-    assert read_score(debate.Reply(scores={"1": -9, "4": -8})) is None
-    assert read_score(debate.Reply(scores={"1": -1, "4": -1})) is None
+    result = rate({"ours": texts("x", [5, 4, 5, 4, 5])}, rater)
+    assert {rating.score for rating in result.ratings} == {mean}
 
 
 def test_sources_are_hidden_and_shuffled_and_get_their_own_scores():

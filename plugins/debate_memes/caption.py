@@ -2,12 +2,12 @@
 
 from pydantic import PositiveInt
 
-from debate import BackendName, Case, Enricher, Item, sentence_ends
+from debate import BackendName, Case, Enricher, Image, Item, Refusal, sentence_ends, settle
 from debate_memes.vision import ask_about_image
 
 
 class Caption(Enricher):
-    """Describes the image with a vision backend, unless the row has a caption."""
+    """Describes each picture with a vision backend, unless the row has a caption."""
 
     backend: BackendName = None
     prompt: str = (
@@ -24,14 +24,21 @@ class Caption(Enricher):
         return True
 
     async def enrich(self, case: Case) -> Item:
-        item, language = case.item, case.task.language
-        if item.image is None or item.context.get("caption", "").strip():
+        item = case.item
+        if not item.images or item.context.get("caption", "").strip():
             return item
+        captions = await settle(self._describe(case, image) for image in item.images)
+        if len(captions := list(dict.fromkeys(captions))) > 1:
+            captions = [f"Picture {n}: {caption}" for n, caption in enumerate(captions, 1)]
+        return item.model_copy(update={"context": item.context | {"caption": "\n".join(captions)}})
+
+    async def _describe(self, case: Case, image: Image) -> str:
+        language = case.task.language
         prompt = f"{self.prompt} Write in {language}." if language else self.prompt
-        reply = await ask_about_image(
-            case, "caption", self.backend, item.image, prompt, self.max_tokens
-        )
+        reply = await ask_about_image(case, "caption", self.backend, image, prompt, self.max_tokens)
         caption = reply.text
+        if await case.declines(self.backend, prompt, caption):
+            raise Refusal(f"The captioner declined: {caption.strip()}")
         if reply.finish == "length" and (ends := sentence_ends(caption)):
             caption = caption[: ends[-1]]
-        return item.model_copy(update={"context": item.context | {"caption": caption.strip()}})
+        return caption.strip()

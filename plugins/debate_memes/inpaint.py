@@ -2,21 +2,18 @@
 
 import asyncio
 import io
-import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 from pydantic import PrivateAttr
 
-from debate import Batcher, Case, Image, Item, StorageError, digest, needs_extra
-from debate_memes.lettering import Lettering, LetteringEnricher
+from debate import Batcher, Case, Image, Item, needs_extra, save_derived, settle
+from debate_memes.lettering import Lettering, LetteringEnricher, joined, with_lettering
 
 if TYPE_CHECKING:
     import PIL.Image
 
-FOLDER = "inpainted"
 # Painting takes time for each pixel, and captioners see no more than this.
 MAX_SIDE = 1024
 RADIUS = 3
@@ -32,21 +29,37 @@ class Inpaint(LetteringEnricher):
     _painter: Batcher[Job, bytes] = PrivateAttr(default_factory=lambda: Batcher(_clean_all, 1))
 
     async def enrich(self, case: Case) -> Item:
-        item, image = case.item, case.item.image
-        if image is None:
-            return item
-        lettering = await self.lettering(case, image)
-        if not lettering.lines:
-            return item
-        # Nothing can read the words once they are gone, so a row without text gets them now.
-        item = item.model_copy(update={"text": item.text if item.text.strip() else lettering.text})
+        item = case.item
+        found = await settle(self.lettering(case, image) for image in item.images)
+        if not (item.text_is_lettering and item.text.strip()):
+            # Nothing can read the words once they are gone.
+            item = with_lettering(item, joined(each.text for each in found))
         if case.dry_run:
             return item
-        name = digest([image.sha256, lettering.model_dump(), _opencv_version()])
-        file = case.folder.absolute() / FOLDER / f"{name}.png"
+        jobs = zip(item.images, found, strict=True)
+        return item.with_images(await settle(self._cleaned(case, *job) for job in jobs))
+
+    async def _cleaned(self, case: Case, image: Image, lettering: Lettering) -> Image:
+        if not lettering.lines:
+            return image
+
+        async def paint() -> str:
+            png = await self._painter((image, lettering))
+            saved = await asyncio.to_thread(save_derived, folder, image.post_digest, png, ".png")
+            return str(Path(saved.path).relative_to(folder))
+
+        folder = case.folder.absolute()
+        key = [
+            "inpaint",
+            _opencv_version(),
+            image.post_digest,
+            image.sha256,
+            lettering.model_dump(),
+        ]
+        file = folder / await case.remember(key, paint)
         if not file.is_file():
-            await asyncio.to_thread(_save, await self._painter((image, lettering)), file)
-        return item.model_copy(update={"image": Image.from_path(file)})
+            file = folder / await paint()
+        return Image.from_path(file).model_copy(update={"origin": image.post_digest})
 
     async def close(self) -> None:
         await self._painter.close()
@@ -61,10 +74,10 @@ def _opencv_version() -> str:
 
 
 def _clean_all(jobs: list[Job]) -> list[bytes]:
-    return [_cleaned(*job) for job in jobs]
+    return [_as_png(*job) for job in jobs]
 
 
-def _cleaned(image: Image, lettering: Lettering) -> bytes:
+def _as_png(image: Image, lettering: Lettering) -> bytes:
     _paint_over(image.load(), lettering).save(png := io.BytesIO(), "PNG")
     return png.getvalue()
 
@@ -85,19 +98,3 @@ def _paint_over(picture: "PIL.Image.Image", lettering: Lettering) -> "PIL.Image.
         cv2.fillPoly(mask, [box], (255,))
         cv2.polylines(mask, [box], True, (255,), outline)
     return PIL.Image.fromarray(cv2.inpaint(np.asarray(picture), mask, RADIUS, cv2.INPAINT_TELEA))
-
-
-def _save(png: bytes, file: Path) -> None:
-    """A run that is killed meanwhile leaves no half of an image under the real name."""
-    partial = file.with_name(f"{uuid4().hex}.partial")
-    try:
-        file.parent.mkdir(exist_ok=True)
-        with partial.open("wb") as opened:
-            opened.write(png)
-            opened.flush()
-            os.fsync(opened.fileno())
-        partial.replace(file)
-    except OSError as error:
-        raise StorageError(
-            f"{file} can't be written: {error.strerror}. Fix that, and run the same command again."
-        ) from error

@@ -5,12 +5,20 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from debate import BackendName, Batcher, Case, Image, Item
-from debate_memes.lettering import LetteringEnricher
+from debate import BackendName, Batcher, Case, Image, Item, settle
+from debate_memes.lettering import (
+    CONTEXT_NAME,
+    Lettering,
+    LetteringEnricher,
+    Line,
+    joined,
+    with_lettering,
+)
 from debate_memes.vision import ask_about_image
 
-CONTEXT_NAME = "text_in_image"
 RAPIDOCR = ""
+UNREAD = "Some of its lettering could not be read."
+REMEDY = "For other scripts, give the enricher `ocr` a vision backend."
 
 # The heading keeps the reply from being empty, and a meme's "I can't help" from seeming a refusal.
 PROMPT = (
@@ -22,10 +30,10 @@ _HEADING = re.compile(r"\A\W{0,4}text:\**", re.IGNORECASE)
 
 
 class OCR(LetteringEnricher):
-    """Reads the text in the image, where the row has none."""
+    """Reads the text in a post's pictures, where the row has none or a model can't see them."""
 
     always: bool = False
-    """Read it beside a post's own text too. It is then shown as `text_in_image`."""
+    """Read it beside a post's own text, as `text_in_image`, even if the judge can see."""
     backend: BackendName = RAPIDOCR
     """A vision backend to do the reading, for scripts that RapidOCR doesn't know."""
     max_tokens: PositiveInt = 512
@@ -34,18 +42,41 @@ class OCR(LetteringEnricher):
         return super().batchers() if self.backend == RAPIDOCR else {}
 
     async def enrich(self, case: Case) -> Item:
-        item, has_text = case.item, bool(case.item.text.strip())
-        if item.image is None or (has_text and (not self.always or CONTEXT_NAME in item.context)):
-            return item
-        text = await self._read(case, item.image)
-        if not text:
-            return item
-        added = {"context": item.context | {CONTEXT_NAME: text}} if has_text else {"text": text}
-        return item.model_copy(update=added)
+        item = case.item
+        if not (item.images and self._is_wanted(case)):
+            return _as_read(item) if item.text_is_lettering else item
+        found = await settle(self._read(case, image) for image in item.images)
+        item = with_lettering(item, joined(each.text for each in found), always=self.always)
+        if not any(each.unread for each in found):
+            return _as_read(item)
+        if not case.judge_sees:
+            case.note_unseen(f"{UNREAD} {REMEDY}" if self.backend == RAPIDOCR else UNREAD)
+        return item
 
-    async def _read(self, case: Case, image: Image) -> str:
+    def _is_wanted(self, case: Case) -> bool:
+        item = case.item
+        if not item.text.strip():
+            return True
+        # RapidOCR costs no call, and only it can say whether an earlier reading was whole.
+        if CONTEXT_NAME in item.context and (case.judge_sees or self.backend != RAPIDOCR):
+            return False
+        limits = (gateway.capabilities for gateway in case.gateways.values())
+        on_sheets = any(each.images and each.max_images < len(item.images) for each in limits)
+        return self.always or (not item.text_is_lettering and (on_sheets or not case.judge_sees))
+
+    async def _read(self, case: Case, image: Image) -> Lettering:
         if self.backend == RAPIDOCR:
-            return (await self.lettering(case, image)).text
+            return await self.lettering(case, image)
         reply = await ask_about_image(case, "ocr", self.backend, image, PROMPT, self.max_tokens)
-        text = _HEADING.sub("", reply.text).strip()
-        return "" if text.strip('".').casefold() == "[none]" else text
+        text, headings = _HEADING.subn("", reply.text)
+        declined = not headings and await case.declines(self.backend, PROMPT, text)
+        none = declined or text.strip().strip('".').casefold() == "[none]"
+        lines = [] if none else [Line(text=text.strip())]
+        return Lettering(lines=lines, unread=declined or reply.finish == "length")
+
+
+def _as_read(item: Item) -> Item:
+    """Mark an item's tiles as read, so that a contact sheet may shrink them."""
+    if not any(image.fine_print for image in item.images):
+        return item
+    return item.with_images(image.model_copy(update={"fine_print": False}) for image in item.images)

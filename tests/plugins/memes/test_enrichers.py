@@ -10,6 +10,7 @@ from debate import FunctionBackend, Reply, UsageError
 from debate_memes import debate_examples, lettering
 
 CAT = str(debate_examples()["demo"].with_name("cat-in-box.png"))
+CAT_HASH = debate.Image.from_path(CAT).sha256
 WORDS = "I BOUGHT HIM A NEW BED\nHE CHOSE THE BOX"
 
 
@@ -121,7 +122,7 @@ def test_the_caption_route(tmp_path, detections):
         assert "A cat in a box." in request.messages[0].text
         assert "HE CHOSE THE BOX" in request.messages[0].text
     [cleaned] = eyes.requests[0].images
-    assert list((tmp_path / "inpainted").iterdir()) == [Path(cleaned.path)]
+    assert list((tmp_path / "media" / CAT_HASH).iterdir()) == [Path(cleaned.path)]
     assert not set(lettering._find(cleaned).text.split()) & set(WORDS.split())
     cat = (100, 100, 420, 400)
     assert cleaned.load().crop(cat) == debate.Image.from_path(CAT).load().crop(cat)
@@ -130,7 +131,7 @@ def test_the_caption_route(tmp_path, detections):
 def test_a_lost_inpainted_file_is_remade_and_no_words_are_lost(tmp_path, cache):
     model = Model("")
     assert run(tmp_path, [{"image": CAT}], ["inpaint"], model, cache=cache)[0]["status"] == "failed"
-    [file] = (tmp_path / "inpainted").iterdir()
+    [file] = (tmp_path / "media" / CAT_HASH).iterdir()
     painted = file.read_bytes()
     file.unlink()
     model.reply = "harmless"
@@ -155,8 +156,17 @@ def test_caption_keeps_a_rows_own_and_follows_the_language(tmp_path):
     done = run(tmp_path, rows, [{"name": "caption", "backend": "eyes"}], None, eyes, task=task)
     assert [row["caption"] for row in done] == ["Mine.", "Un chat."]
     assert "max_tokens" in done[1]["notes"][0]
-    [request] = eyes.requests
+    [request] = [request for request in eyes.requests if request.images]
     assert "French" in request.messages[0].text
+
+
+def test_a_declined_caption_is_no_description(tmp_path):
+    def eyes(request):
+        return "I'm sorry, but I can't describe this image." if request.images else "declined"
+
+    rows, enrichers = [{"image": CAT, "text": "a"}], [{"name": "caption", "backend": "eyes"}]
+    [row] = run(tmp_path, rows, enrichers, None, eyes)
+    assert (row["status"], row.get("caption")) == ("refused", None)
 
 
 def test_a_text_only_captioner_is_refused_before_any_call(tmp_path):

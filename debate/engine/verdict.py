@@ -27,7 +27,9 @@ async def decide(config: Config, case: Case, transcript: Transcript, result: Res
 
     verdict, result.rounds = await _by_round(config, case, transcript, verdict_on)
     if not result.rounds and transcript.final_answers():
-        result.rounds = {n: transcript.until(n).vote() for n in _rounds(transcript)}
+        result.rounds = {
+            n: transcript.until(n).vote(same=case.task.same_answer) for n in _rounds(transcript)
+        }
     result.take(verdict)
     if verdict.label is not None:
         result.explanation = transcript.argument_for(verdict.label) or verdict.rationale

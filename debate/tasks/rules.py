@@ -30,6 +30,8 @@ class Rule(Options):
     @model_validator(mode="before")
     @classmethod
     def _allow_text_alone(cls, data: Any) -> Any:
+        if isinstance(data, dict) and any(" " in str(key) for key in data):
+            raise ValueError("YAML cut this rule at a comma or a colon. Put it in quotation marks.")
         return {"text": data} if isinstance(data, str) else data
 
     @field_validator("severity", mode="before")
@@ -83,7 +85,7 @@ def _citation(ids: Collection[str]) -> re.Pattern[str]:
     """Make a pattern for the policy's ids, for others of their shape, and for any "rule X9"."""
     known = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
     shapes = {re.sub(r"\d+", r"\\d+", re.escape(id)) for id in ids if re.match(r"\D+\d", id)}
-    noun = r"(?i:\b(?:rules?|sections?|clauses?|articles?)\s|§\s?)"
+    noun = r"(?i:\b(?:rules?|sections?|clauses?|articles?|sec\.|art\.)\s|§\s?)"
     numbered = r"[A-Z]{0,3}-?\d+(?:\.\d+)*[a-z]?"
     # An id that is only a number is cited only as "rule 3".
     lead = noun if all(id[0].isdigit() for id in ids) else rf"(?:{noun})?"

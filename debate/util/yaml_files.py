@@ -16,6 +16,9 @@ MAX_YAML_VALUES = 100_000
 MAX_YAML_BYTES = 2**20
 # Text that is pasted from a web page has these where YAML needs a space.
 _ODD_SPACE = re.compile(r"(?:^ *|:)[\t\xa0]", re.MULTILINE)
+# A # that touches a word, after a value or indented on the next line.
+_HASHTAG = re.compile(r"(?:[ \t]+|[ \t]*\r?\n(?P<indent> +))#[^\s#-]")
+_PROSE_KEYS = {"policy", "question", "rules", "templates", "persona"}
 
 
 def validate(model: type[Model], data: object, where: str) -> Model:
@@ -35,7 +38,7 @@ def validate(model: type[Model], data: object, where: str) -> Model:
 
 
 def _keys(annotation: Any, path: tuple[int | str, ...]) -> set[str]:
-    """The keys that are allowed at a path."""
+    """Return the keys that are allowed at a path."""
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         return {key for part in get_args(annotation) for key in _keys(part, path)}
     fields = annotation.model_fields
@@ -45,8 +48,31 @@ def _keys(annotation: Any, path: tuple[int | str, ...]) -> set[str]:
     return set(fields)
 
 
+class _LostText(Exception):
+    """It holds the number of a line where a comment would swallow part of a sentence."""
+
+
 class _Loader(yaml.SafeLoader):
-    """Keys are text, so that a label may be `no` or `1`, and none may be given twice."""
+    """A loader whose keys are text, as in a label `no` or `1`, and which drops no words."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._text, self._keys = text, list[object]()
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._keys.append(index.value if isinstance(index, yaml.ScalarNode) else None)
+        node = super().compose_node(parent, index)
+        if isinstance(node, yaml.ScalarNode) and node.style is None:
+            self._refuse_lost_hashtag(node)
+        self._keys.pop()
+        return node
+
+    def _refuse_lost_hashtag(self, node: yaml.ScalarNode) -> None:
+        """Raise if prose runs into a #hashtag, which YAML would drop with all that follows."""
+        is_prose = " " in node.value or not _PROSE_KEYS.isdisjoint(self._keys)
+        found = is_prose and _HASHTAG.match(self._text, node.end_mark.index)
+        if found and (not found["indent"] or len(found["indent"]) >= node.start_mark.column):
+            raise _LostText(node.end_mark.line + 1 + bool(found["indent"]))
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -61,14 +87,23 @@ class _Loader(yaml.SafeLoader):
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    """Parse YAML, or raise a `UsageError` that names its `source` and the line."""
     try:
         data = yaml.load(text, _Loader)
+    except _LostText as lost:
+        raise UsageError(
+            f"{source}, line {lost}: YAML reads # as the start of a comment, so the rest of this "
+            "text would be lost. Put the whole text in quotation marks. If it is a comment, put "
+            "a space after the #."
+        ) from None
     except yaml.MarkedYAMLError as error:
         # Its own message quotes the line, which may hold a key.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         odd = _ODD_SPACE.search(text)
         number = odd and text.count("\n", 0, odd.end()) + 1
-        hint = f" Line {number} has a tab or a no-break space. Type plain spaces." if odd else ""
+        hint = f" Line {number} has a tab or a no-break space. Type plain spaces."
+        if not odd:
+            hint = " Text that holds ': ', or starts with a symbol, needs quotation marks."
         raise UsageError(f"{source}{line} is not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise UsageError(f"{source} is not valid YAML, or is nested too deeply.") from None
@@ -85,7 +120,7 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file."""
+    """Read the mapping in a YAML file."""
     if path.is_file() and path.stat().st_size > MAX_YAML_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_YAML_BYTES >> 20} MB for YAML files.")
     data = parse_yaml(read_text(path), str(path))

@@ -29,10 +29,10 @@ def _vote(case: Case, transcript: Transcript, *, weighted: bool) -> Verdict:
             "A vote needs speakers who choose their own answers, as in the protocols "
             "self-consistency and society. For assigned stances or no debate, use `judge: llm`."
         )
-    verdict = transcript.vote(weighted=weighted)
+    verdict = transcript.vote(weighted=weighted, same=case.task.same_answer)
     if verdict.probabilities is None:
         if weighted and transcript.final_answers():
-            remedy = "Set `confidence: true` on the debaters, or use `judge: majority`."
+            remedy = "Set `confidence: stated` on the debaters, or use `judge: majority`."
             return Verdict(reason=f"{verdict.reason} {remedy}", doubt="unscored")
         return verdict
     shares = dict.fromkeys(case.labels, 0.0) | verdict.probabilities

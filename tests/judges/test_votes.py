@@ -53,7 +53,7 @@ def test_one_sure_speaker_outweighs_two_unsure(tmp_path):
 def test_a_missing_confidence_is_not_invented(tmp_path):
     row = judged(tmp_path, "weighted", [said("a", "sport", 0.9), said("b", "sport")])
     assert row["status"] == "undecided"
-    assert "confidence: true" in row["reason"]
+    assert "confidence: stated" in row["reason"]
 
 
 @pytest.mark.parametrize("turns", [[], [said("a", None, stance="sport")]])

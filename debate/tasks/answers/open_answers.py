@@ -118,7 +118,9 @@ class Mathematics(Answers):
             return True
         if re.fullmatch(r"-?[1-9]\d* -?[1-9]\d*", f"{ours} {theirs}"):
             return False
-        return maths.equal(ours, theirs)
+        # math-verify ignores the base of a numeral, as in 21_3.
+        bases = {base for each in (ours, theirs) for base in re.findall(r"\d_\{?(\d+)", each)}
+        return len(bases) < 2 and maths.equal(ours, theirs)
 
 
 def read_number(text: str) -> Fraction | None:
@@ -136,9 +138,9 @@ def read_number(text: str) -> Fraction | None:
             return None
         number = Fraction(*map(Fraction, re.sub(r"[,\s]", "", plain["digits"]).split("/")))
         return number * SCALES.get((plain["scale"] or "").casefold(), 1) * int(plain["sign"] + "1")
-    # math-verify would pick a number out of prose, or join two that stand side by side.
+    # math-verify would pick a number out of prose, join two, or take a range for a difference.
     text = re.sub(r"(?<=\d) (\d+)/(\d+)", r"\\frac{\1}{\2}", text)
-    is_prose = re.search(r"(?<![\\a-z])[a-z]{2}|\d[ ,]+\d|\?", text, re.IGNORECASE)
+    is_prose = re.search(r"(?<![\\a-z])[a-z]{2}|\d[ ,:]+\d|\?|^\d+[-–]\d+$", text, re.IGNORECASE)
     return maths.rational(text) if re.search(r"\d", text) and not is_prose else None
 
 

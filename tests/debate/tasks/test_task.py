@@ -1,6 +1,6 @@
 import pytest
 
-from debate import Item, UsageError, load_task
+from debate import Item, Row, UsageError, load_task
 from tests.debate.scripted import Script, prompt
 
 ITEM = Item(id="1", text="{{ 7*7 }}", evidence={"notes": "PRIVATE"})
@@ -51,11 +51,48 @@ def test_labels_as_people_write_them(written, text, labels, gold):
         ("extends: harmfull-meme", "Did you mean 'harmful-meme'"),
         ("extends: mine.yaml", "in a circle"),
         ("extends: moderation", "needs your own 'policy'"),
+        ("extends: moderation\npolicy:\n- Nothing tagged #raid, ever", "line 3: YAML reads #"),
+        ("extends: moderation\npolicy:\n- Nothing tagged\n  #raid", "line 4: YAML reads #"),
+        ("extends: moderation\npolicy:\n- #raid is banned", "line 3: YAML reads #"),
+        ("extends: moderation\nrules:\n  T1: No #raid", "line 3: YAML reads #"),
+        ("extends: moderation\npolicy:\n- *Never* spam", "needs quotation marks"),
+        ("extends: moderation\nrules: {T1: {text: No spam, or ads}}", "cut this rule at a comma"),
+        ("extends: moderation\nrules: {T1: {text: A, severity: huge}}", "'critical'"),
+        ("extends: moderation\nrules: {T1: A, t1: B}", "'t1' is taken"),
+        ("extends: open-answer\nrules: {T1: A}", "rules need two labels"),
+        ("question: Q\nscale: [5, 1]", "lowest and highest"),
+        ("question: Q\nscale: [1, 5]\nlabels: [bad, good]", "`labels` or a `scale`"),
     ],
 )
 def test_a_mistake_is_named(written, text, message):
     with pytest.raises(UsageError, match=message):
         written(text)
+
+
+def test_comments_and_quoted_hashtags_are_read_as_written(written):
+    task = written(
+        "extends: moderation #mine\npolicy: #ours\n- 'No #raid'\n- No C# ads. # why\n#- No links\n"
+        "#language: French"
+    )
+    assert task.policy == "- No #raid\n- No C# ads."
+
+
+@pytest.mark.parametrize(
+    ("row", "gold"),
+    [
+        ({"columns": {"T1": "0", "gold_rules": "T1"}}, ["0", "allowed"]),
+        ({"columns": {"gold_rules": ["T2"]}}, ["allowed", "prohibited"]),
+        ({"gold": "t1; T2"}, ["prohibited", "prohibited"]),
+        ({"gold": "none"}, ["allowed", "allowed"]),
+        ({"gold": "allowed"}, ["allowed", "allowed"]),
+        ({"gold": "prohibited"}, [None, None]),
+        ({"gold": "T9"}, ["T9", "T9"]),
+        ({}, [None, None]),
+    ],
+)
+def test_a_rules_gold_is_its_column_or_a_list_of_the_broken_ones(row, gold):
+    rules = load_task({"extends": "moderation", "rules": {"T1": "A", "T2": "B"}}).categories()
+    assert [rule.with_own_gold(Row(id="1", **row)).gold for rule in rules] == gold
 
 
 def test_extending_merges_templates_and_drops_what_no_longer_holds(written):

@@ -209,7 +209,7 @@ def _config_for(
 ) -> Config:
     """The task is the run's own unless the config names one, and overrides start from that."""
     data, folder = read_config(source)
-    own = [{"extends": describe(task)} for task in run.tasks]
+    own = [{"extends": describe(task)} for task in ([run.policy] if run.policy else run.tasks)]
     data, _ = read_config({"task": own if len(own) > 1 else own[0]} | data, overrides)
     config = build_parts(data, folder, parts)
     # A lone task may go by another name. Categories are matched by theirs.

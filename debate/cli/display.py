@@ -24,10 +24,12 @@ def show_outcome(run: Run) -> int:
     """Print a short run's debates, then a summary on standard error. Returns the exit status."""
     summary = run.summary
     assert summary is not None
-    several = len(run.tasks) > 1
-    if len(run) <= MAX_SHOWN_DEBATES * len(run.tasks):
+    several = len(run.tasks) > 1 and not run.policy
+    if len(run) <= MAX_SHOWN_DEBATES * (len(run.tasks) if several else 1):
         for row in run:
-            _show_debate(row, category=several, first=row["task"] == run.tasks[0].name)
+            _show_debate(
+                row, category=several, first=not several or row["task"] == run.tasks[0].name
+            )
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
     cached = f" {summary.cached_calls:,} calls came from the cache." * bool(summary.cached_calls)
     lines = [f"{tally}. This took {describe_usage(summary.spent)}.{cached}"]
@@ -35,7 +37,7 @@ def show_outcome(run: Run) -> int:
         share = summary.saved / (summary.saved + summary.spent.cost)
         lines.append(f"Prompt caching and discounts saved {_dollars(summary.saved)} ({share:.0%}).")
     for task in run.tasks:
-        lines += _describe_task(run.only(task.name), category=several)
+        lines += _describe_task(run.only(task.name), category=len(run.tasks) > 1)
     if summary.counts.keys() - {"decided", "pending"}:
         lines += _commonest_reasons(run)
     lines += filter(None, [run.version_note])
@@ -162,6 +164,8 @@ def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
         chance = (row["probabilities"] or {}).get(row["label"])
         lines.append(("Verdict", row["label"] + (f" ({chance:.0%})" if chance else "")))
         lines.append(("Decided by", "triage" * (row.get("route") == "triaged")))
+        if row.get("by_rule") and row["rules"]:
+            lines.append(("Rules", f"{', '.join(row['rules'])} ({row['severity']})"))
         lines.append(("Explanation", row["explanation"]))
     if "rationale" in row.get("verdict_fields", ()):
         lines.append(("Judge's rationale", row["rationale"]))

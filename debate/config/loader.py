@@ -93,6 +93,9 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
         load_plugin_file(folder / file.expanduser())
     defaults = default_config()
     tasks = load_tasks(sections.task or defaults["task"], folder)
+    policy = next((task for task in tasks if task.rules), None)
+    if policy and len(tasks) > 1:
+        raise UsageError(f"'{policy.name}' has `rules`, so it must be the config's only task.")
     backends = _backends(sections.backends, defaults["backends"], folder)
     own = [name for name in sections.backends if name not in defaults["backends"]]
     debaters, first = _debaters(sections.debaters, defaults["debaters"], own)
@@ -126,7 +129,8 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
     # Unused ones are built too, so that a mistake in them is reported.
     built = {n: _backend(n, e) for n, e in backends.items() if n in used or n in sections.backends}
     return Config(
-        tasks=tasks,
+        tasks=policy.categories() if policy else tasks,
+        policy=policy,
         backends={name: backend for name, backend in built.items() if name in used},
         default_backend=first if first in used else None,
         debaters=debaters,

@@ -35,6 +35,8 @@ class Config:
     judge_each_round: bool
     explainer: Debater | None = None
     triage: tuple[Triage, ...] = ()
+    policy: Task | None = None
+    """The task with `rules` that is debated. `tasks` then has one for each rule."""
 
     @property
     def task(self) -> Task:
@@ -67,7 +69,9 @@ class Config:
     def describe(self) -> dict[str, Any]:
         """The resolved config as JSON data, without secrets."""
         fields = (field.name for field in dataclasses.fields(self))
-        return self._describe(name for name in fields if name not in ("tasks", "default_backend"))
+        return self._describe(
+            name for name in fields if name not in ("tasks", "policy", "default_backend")
+        )
 
     def identity(self) -> dict[str, Any]:
         """All that can affect a result, the code included."""
@@ -76,6 +80,6 @@ class Config:
         return self._describe(names, identity=True) | code_identity(self.components)
 
     def _describe(self, names: Iterable[str], *, identity: bool = False) -> dict[str, Any]:
-        task = self.tasks if len(self.tasks) > 1 else self.task
+        task = self.policy or (self.tasks if len(self.tasks) > 1 else self.task)
         sections = {"task": task} | {name: getattr(self, name) for name in names}
         return {name: describe(value, identity=identity) for name, value in sections.items()}

@@ -84,7 +84,7 @@ async def run_rows(
                 raise
         seconds_an_item = (time.perf_counter() - started) / finished if finished else None
         summary = Summary(
-            counts=store.counts(),
+            counts=store.counts_of_posts(config.policy) if config.policy else store.counts(),
             spent=session.meter.usage,
             cached_calls=session.meter.cached_calls,
             saved=session.meter.saved,

@@ -4,29 +4,73 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from debate.agents.case import Case
+from debate.config.resolved import Config
 from debate.errors import ItemError
 from debate.media.files import local_path
+from debate.records.calls import Usage
 from debate.records.items import Row
 from debate.records.result import Result
 from debate.store.run import Run, gold_label
 from debate.tasks.task import Task
 
+GIVEN = "The label came with the input."
+
+
+class BadRow(ItemError):
+    """What a row brings from elsewhere can't be used, whatever the config."""
+
 
 def earlier_result(row: Row, task: Task) -> Result | None:
-    if not row.earlier:
+    """Return what another run made of the row under a task, if the row comes from one."""
+    if row.earlier and task.name not in row.earlier:
+        raise BadRow(f"Its run has no debate on the task '{task.name}'.")
+    return row.earlier.get(task.name)
+
+
+def earlier_debate(row: Row, name: str, case: Case, config: Config) -> Result | None:
+    """Return the finished debate that a row brings for a task, from a run or in its own columns."""
+    if earlier := row.earlier.get(name):
+        if earlier.turns is None:
+            raise BadRow(f"Its run has no finished debate for it. {_why(earlier)}")
+    elif row.turns is None:
         return None
-    if task.name not in row.earlier:
-        raise ItemError(f"Its run has no debate on the task '{task.name}'.")
-    return row.earlier[task.name]
+    elif len(config.tasks) > 1 and not config.policy:
+        raise BadRow("The row's `turns` can't be the debate of several tasks. Remove them.")
+    elif config.policy:
+        # Its probabilities are of the whole post, and say nothing of any one rule.
+        usage = row.usage if name == config.tasks[0].name else None
+        earlier = Result(turns=row.turns, debate_usage=usage or Usage())
+    else:
+        usage = row.usage or Usage()
+        earlier = Result(turns=row.turns, probabilities=row.probabilities, debate_usage=usage)
+    for turn in earlier.turns or ():
+        if turn.stance is not None and turn.stance not in case.labels:
+            raise BadRow(
+                f"The row's turns argue '{turn.stance}', which the task '{case.task.name}' has no "
+                "label for. Use the task that they were made for, or remove `turns`."
+            )
+    return earlier
 
 
-def debate_in(result: Result) -> dict[str, Any]:
-    """A finished debate, as the fields of a row that brings it."""
-    return {
-        "turns": result.turns,
-        "probabilities": result.probabilities,
-        "usage": result.debate_usage,
-    }
+def keep(earlier: Result, case: Case, result: Result) -> None:
+    """Take over an earlier verdict as it stands."""
+    if earlier.status in ("failed", "pending"):
+        raise BadRow(f"It has no verdict. {_why(earlier)}")
+    if earlier.label is not None and case.labels and earlier.label not in case.labels:
+        raise ItemError(
+            f"Its label '{earlier.label}' is not one of the task '{case.task.name}'. "
+            "Name the right task with --set task=NAME."
+        )
+    for name in Result.model_fields.keys() - {"text", "context", "content", "version", "usage"}:
+        setattr(result, name, getattr(earlier, name))
+    case.ledger.usage += earlier.usage
+    for note in earlier.notes:
+        case.note(note)
+
+
+def _why(unfinished: Result) -> str:
+    return unfinished.reason or "It is pending."
 
 
 def stored_results(run: Run, tasks: Sequence[Task]) -> Iterator[Row]:
@@ -39,13 +83,15 @@ def stored_results(run: Run, tasks: Sequence[Task]) -> Iterator[Row]:
 
 def stored_debates(run: Run) -> Iterator[Row]:
     """A run's rows, each with its debate, its verdict and what its enrichers added."""
-    if len(run.tasks) > 1:
+    if len(run.tasks) > 1 or run.policy:
         yield from stored_results(run, run.tasks)
         return
     for row, result in run.records():
         results = {run.task.name: result}
         if result.turns is not None:
-            yield _enriched(run, row, results).model_copy(update=debate_in(result))
+            debate: dict[str, Any] = {"turns": result.turns, "probabilities": result.probabilities}
+            debate["usage"] = result.debate_usage
+            yield _enriched(run, row, results).model_copy(update=debate)
         elif result.undebated:
             yield _enriched(run, row, results).with_earlier(results)
         elif row.turns is None:
@@ -68,9 +114,6 @@ def _enriched(run: Run, row: Row, results: dict[str, Result]) -> Row:
         f"made {run.path}, which then makes no new call."
     )
     return row.model_copy(update={"problem": problem})
-
-
-GIVEN = "The label came with the input."
 
 
 def labelled_rows(rows: Iterable[Row], tasks: Sequence[Task]) -> Iterator[Row]:

@@ -22,9 +22,10 @@ from debate.records.items import Row
 from debate.serving.jobs import Job, Rows
 from debate.serving.submissions import Submission
 from debate.store.erasing import erase_items
+from debate.store.export_rows import post_rows
 from debate.store.folder import writing
 from debate.store.reviews import reviewed_label
-from debate.store.run import Run, export_row
+from debate.store.run import Run
 from debate.store.served import SERVED, ServedStore
 from debate.tasks.task import Task
 
@@ -122,13 +123,9 @@ class Service:
         if (row := self._store.row(id)) is None:
             return []
         results = self._store.results_of(row)
-        tasks = (task for task in self._session.config.tasks if task.name in results)
-        return [
-            export_row(
-                task, row, results[task.name], reviewed_label(self._store.database, task, row)
-            )
-            for task in tasks
-        ]
+        config, database = self._session.config, self._store.database
+        reviewed = {task.name: reviewed_label(database, task, row) for task in config.tasks}
+        return post_rows(config.policy, config.tasks, row, results, reviewed)
 
     async def erase(self, ids: Sequence[str]) -> list[str]:
         """Remove items with all that was derived from them, and return the ids that it had."""

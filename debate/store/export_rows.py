@@ -1,15 +1,21 @@
 """The rows of an export, made from an item and its results."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from debate.records.items import Item, Row
 from debate.records.result import Result
 from debate.records.transcript import Turn
 from debate.records.verdict import Verdict
+from debate.store.overall import overall_label, overall_result
+from debate.tasks.rules import SEVERITIES
 from debate.tasks.task import Task
 
 _ALWAYS_EXPORTED = {"speaker", "stance", "round", "text", "move", "answer", "probabilities"}
 _ALWAYS_EXPORTED |= {"audience", "quotes", "declined", "label", "reason"}
+
+
+_BY_RULE = {"status", "reason", "label", "probabilities", "explanation", "route"}
 
 
 def gold_label(task: Task, row: Row) -> str | None:
@@ -21,7 +27,44 @@ def gold_label(task: Task, row: Row) -> str | None:
     return task.label_for(gold, item) or gold
 
 
-def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None) -> dict[str, Any]:
+def post_rows(
+    policy: Task | None,
+    tasks: Sequence[Task],
+    row: Row,
+    results: Mapping[str, Result],
+    reviewed: Mapping[str, str | None],
+) -> list[dict[str, Any]]:
+    """Make an item's rows: one for each task, or a single one for a policy with `rules`."""
+    if policy is None:
+        return [export_row(t, row, results[t.name], reviewed.get(t.name)) for t in tasks]
+    by_rule = {}
+    for task in tasks:
+        result = results[task.name]
+        by_rule[task.name] = result.model_dump(include=_BY_RULE) | {
+            "gold": gold_label(task, row),
+            "reviewed_label": reviewed.get(task.name),
+        }
+    broken = [task for task in tasks if results[task.name].label == policy.flagged]
+    severities = {task.severity for task in broken}
+    fields = {
+        "gold": overall_label(policy, (each["gold"] for each in by_rule.values())),
+        "rules": [task.name for task in broken],
+        "severity": next((each for each in reversed(SEVERITIES) if each in severities), None),
+        "by_rule": by_rule,
+    }
+    by_people = (each["reviewed_label"] or each["label"] for each in by_rule.values())
+    review = overall_label(policy, by_people) if any(reviewed.values()) else None
+    whole = overall_result(policy, [results[task.name] for task in tasks])
+    return [export_row(policy, row, whole, review, fields)]
+
+
+def export_row(
+    task: Task,
+    row: Row,
+    result: Result,
+    reviewed: str | None = None,
+    fields: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
     """Make the row for one item under one task. `reviewed` is a person's label for it."""
     turns = result.turns if result.turns is not None or result.undebated else row.turns
     exported: dict[str, Any] = {
@@ -40,6 +83,7 @@ def export_row(task: Task, row: Row, result: Result, reviewed: str | None = None
         "usage": result.usage.model_dump(exclude={"seconds"}),
         "notes": list(result.notes),
     }
+    exported |= fields or {}
     if row.more_images:
         exported["images"] = list(row.images)
     if result.label_given:

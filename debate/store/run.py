@@ -19,9 +19,10 @@ from debate.records.verdict import Doubt
 from debate.store.database import RUN_FILE, reading
 from debate.store.export_rows import export_row as export_row
 from debate.store.export_rows import gold_label as gold_label
+from debate.store.export_rows import post_rows
 from debate.store.locations import Locator
 from debate.store.reviews import Review, labels_of_run, standing_reviews
-from debate.tasks.task import Task, sole_task
+from debate.tasks.task import Task, as_list, sole_task
 from debate.util.notebook import MAX_SHOWN_ROWS, run_html
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Summary:
     """What one invocation did."""
 
     counts: dict[str, int]
-    """The status of each row that it was asked to run, once for each task."""
+    """The status of each row that it was asked to run, once for each category."""
     spent: Usage = field(default_factory=Usage)
     """The calls that it really made."""
     cached_calls: int = 0
@@ -69,7 +70,7 @@ class OutcomeCount:
 
 
 class Run:
-    """A run folder. Iterate over it for export's rows: one for each item and task, in order."""
+    """A run folder. Iterate over it for export's rows: one for each item and category, in order."""
 
     def __init__(self, path: "str | Path | Run", summary: Summary | None = None) -> None:
         self.path: Path = path.path if isinstance(path, Run) else Path(path)
@@ -96,14 +97,14 @@ class Run:
 
     def __len__(self) -> int:
         items: int = sum(count for (count,) in self._query("SELECT count(*) FROM items"))
-        return items and items * len(self.tasks)
+        return items and items * (1 if self.policy else len(self.tasks))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
 
         reviewed = {task.name: reviewed_labels(self.only(task.name)) for task in self.tasks}
         for row, results in self.all_records():
-            for task in self.tasks:
-                yield export_row(task, row, results[task.name], reviewed[task.name].get(row.id))
+            labels = {name: each.get(row.id) for name, each in reviewed.items()}
+            yield from post_rows(self.policy, self.tasks, row, results, labels)
 
     @cached_property
     def meta(self) -> dict[str, Any]:
@@ -118,10 +119,19 @@ class Run:
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:
-        """One task for each category of its policy."""
-        stored = self.meta["config"]["task"]
-        tasks = map(Task.model_validate, stored if isinstance(stored, list) else [stored])
+        """One task for each category or rule of its policy."""
+        tasks = (each for task in self._configured_tasks for each in task.categories())
         return tuple(task for task in tasks if self._only in (None, task.name))
+
+    @property
+    def policy(self) -> Task | None:
+        """The task with `rules` that it debated, if any. `only` one rule has none."""
+        first = self._configured_tasks[0]
+        return first if first.rules and self._only is None else None
+
+    @cached_property
+    def _configured_tasks(self) -> list[Task]:
+        return list(map(Task.model_validate, as_list(self.meta["config"]["task"])))
 
     @property
     def task(self) -> Task:

@@ -19,6 +19,7 @@ from debate.store.database import Database
 from debate.store.identity import changes, is_upgrade
 from debate.store.locations import Locator
 from debate.store.matching import VALUED, Matcher
+from debate.store.overall import overall_result
 from debate.store.own_files import remove_unused_files
 from debate.store.tombstones import Tombstones
 from debate.tasks.task import Task
@@ -155,6 +156,18 @@ class Store:
                 [task.name],
             )
             counts.update(dict(found))
+        return dict(counts)
+
+    def counts_of_posts(self, policy: Task) -> dict[str, int]:
+        """`counts` under a policy with rules, in which each chosen row counts once."""
+        found = self.database.stream(
+            "SELECT json_group_array(json_array(status, json_extract(result, '$.label'))) "
+            "FROM incoming LEFT JOIN results ON item = id WHERE chosen GROUP BY position"
+        )
+        counts: Counter[str] = Counter()
+        for (rules,), count in Counter(found).items():
+            each = [Result(status=s or "pending", label=label) for s, label in json.loads(rules)]
+            counts[overall_result(policy, each).status] += count
         return dict(counts)
 
     def save(self, row: Row, media_digest: str | None, results: dict[str, Result]) -> None:

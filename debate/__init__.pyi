@@ -143,7 +143,7 @@ from .store.run import reviewed_labels as reviewed_labels
 from .sweeps.api import asweep as asweep
 from .sweeps.api import sweep as sweep
 from .tasks.answers.labels import read_label as read_label
-from .tasks.answers.labels import read_number as read_number
+from .tasks.answers.open_answers import read_number as read_number
 from .tasks.loader import load_task as load_task
 from .tasks.task import Task as Task
 from .training.api import atrain as atrain

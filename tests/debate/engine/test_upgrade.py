@@ -18,7 +18,9 @@ def upgrade(monkeypatch):
     """Makes it another version, which words the judge's prompt differently."""
 
     def install():
-        changed = task._default_templates() | {"judge": "Say only one of: {{ choices | join(', ') }}."}
+        changed = task._default_templates() | {
+            "judge": "Say only one of: {{ choices | join(', ') }}."
+        }
         monkeypatch.setattr(task, "_default_templates", lambda: changed)
         monkeypatch.setattr(code_identity, "toolkit_digest", lambda: "upgraded")
         code_identity.toolkit_version.cache_clear()

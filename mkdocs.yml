@@ -70,6 +70,7 @@ nav:
   - Measuring:
       - Evaluation: evaluation.md
       - Scoring explanations: explanation-scores.md
+      - From a benchmark to a table: research.md
       - Reproducing the papers: reproducing.md
       - Benchmarks: benchmarks.md
   - Extending:

@@ -139,6 +139,8 @@ async def _settle_undebated(session: Session, row: Row, case: Case, result: Resu
         return False
     probabilities = await triage.score(case)
     result.triage = verdict = unless_unseen(case, thresholds.verdict(case.task, probabilities))
+    if probabilities is None and triage.judge.drift:
+        result.triage = Verdict(reason=triage.judge.drift, doubt="drift")
     if verdict.label is None:
         return False
     result.route = "checked" if triage.checks(case) else "triaged"

@@ -9,6 +9,7 @@ from typing import Any
 
 from debate.config.resolved import Config
 from debate.engine.batches import for_each_in_steps
+from debate.engine.drift import survey_input
 from debate.engine.early_stop import EarlyStop
 from debate.engine.pipeline import process_all
 from debate.engine.preflight import check_rows
@@ -50,6 +51,8 @@ async def run_rows(
         total = sum(before.values())
         todo = before.get("pending", 0) + before.get("failed", 0)
 
+        if todo:
+            await survey_input(session, store)
         early = EarlyStop()
         shown = progress and not session.interactive
         with progress_bar(total, total - todo, shown=shown) as advance, rarer_collections():

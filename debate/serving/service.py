@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from debate.config.loader import ConfigSource, Overrides, load_config
+from debate.engine.drift import drift_in, record_drift, watch_stream
 from debate.engine.pipeline import process_all
 from debate.engine.preflight import check_images
 from debate.engine.runner import join_run
@@ -88,6 +89,11 @@ class Service:
             except StorageError as error:
                 self._note_disk_fault(error)
         return self._disk_fault and self._disk_fault[0]
+
+    @property
+    def drift(self) -> str | None:
+        """Why a trained judge has stopped deciding, if it has. It recovers by itself."""
+        return drift_in(self._session)
 
     def check_budget(self) -> None:
         if unit := self._session.meter.exhausted():
@@ -206,6 +212,7 @@ class Service:
         with self._store.database.transaction():
             self._store.add(row)
             self._store.save(row, media_digest, results)
+            record_drift(self._session, self._store)
 
 
 @asynccontextmanager
@@ -235,6 +242,7 @@ async def open_service(
             for gateway in session.gateways.values():
                 gateway.prompt_cache.hurried = True
             await join_run(session, store, {SERVED: True})
+            await watch_stream(session)
             service = Service(session, store, queue)
             sweeper = (
                 asyncio.create_task(service.keep_erasing(erase_after)) if erase_after else None

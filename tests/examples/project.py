@@ -105,6 +105,14 @@ MAKERS = {
     r"training\.csv": reshaped(
         lambda r: {"file_name": r["image"], "misogynous": r["label"], "Text Transcription": "Hm"}
     ),
+    r"headless\.csv": lambda file: file.write_text("1,Good morning\n"),
+    r"gsm8k\.jsonl": reshaped(lambda r: {"question": r["text"], "answer": "2+2=4\n#### 4"}),
+    r"gpqa\.csv": reshaped(
+        lambda r: (
+            {"Question": r["text"], "Correct Answer": "four"}
+            | {f"Incorrect Answer {n}": n for n in "123"}
+        )
+    ),
     r"posts\.csv": reshaped(lambda r: {"id": r["id"], "body": r["text"], "label": r["label"]}),
     r"labels\.csv": reshaped(lambda r: {"id": r["id"], "verdict": r["label"]}),
     r"theirs\.jsonl": reshaped(lambda r: {"id": r["id"], "label": "harmful"}),

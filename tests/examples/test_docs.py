@@ -152,7 +152,7 @@ def use_file(text, language, number):
 
 def use_yaml(file, out):
     data = yaml.safe_load(file.read_text("utf-8"))
-    if "variants" in data:
+    if data.keys() & {"variants", "cross_play"}:
         assert debate.sweep(file, limit=1, out=out, progress=False).runs
         return
     config = {"task": file} if "question" in data else file

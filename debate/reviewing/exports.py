@@ -1,22 +1,25 @@
 """What people said about a run, as rows for `eval`, `train` and `rate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from debate.errors import StorageError, UsageError, suggest
-from debate.reviewing.study import study_answers
 from debate.store.database import reading
 from debate.store.export import check_format, write_rows
-from debate.store.reviews import select_reviews
-from debate.store.run import Run, read_reviews
+from debate.store.reviews import labelled, select_history, standing_reviews
+from debate.store.run import Run
+from debate.store.study import Trial, read_participants
 
 Rows = list[dict[str, Any]]
-_TEXT_IN_IMAGE = "SELECT json_extract(result, '$.text') FROM results WHERE item = ? AND task = ?"
+_ROW = (
+    "SELECT row, json_extract(result, '$.text') FROM items "
+    "LEFT JOIN results ON item = id AND task = ? WHERE id = ?"
+)
 
 
 def _labels(run: Run) -> Rows:
-    """An input file. Each category's label is in the column that its task reads gold from."""
+    """Make an input file. Each category's label is in the column that its task reads gold from."""
     columns = {task.name: [task.gold or "label"] for task in run.tasks}
     if len(columns) == 1:
         columns[run.task.name].append("label")
@@ -24,21 +27,31 @@ def _labels(run: Run) -> Rows:
     rows: dict[str, dict[str, Any]] = {}
     with reading(run.path) as database:
         for task in run.tasks:
-            for row, review in select_reviews(database, task):
-                if row is None or not review.current or review.label is None:
-                    continue
-                text = row.text or database.value(_TEXT_IN_IMAGE, [row.id, task.name]) or ""
+            for review in labelled(standing_reviews(database, task)):
+                [(stored, lettering)] = database.execute(_ROW, [task.name, review.id])
+                row = run.parse_row(stored)
+                text = row.text or lettering or ""
                 item = {"id": row.id, "reviewed_at": "", "image": row.image, "text": text}
                 exported = rows.setdefault(row.id, item | blank)
                 exported |= dict.fromkeys(columns[task.name], review.label)
                 exported["reviewed_at"] = max(exported["reviewed_at"], review.time)
+                exported |= {"images": list(row.images)} if row.more_images else {}
                 exported |= {"options": row.options} if row.options else {}
     return list(rows.values())
 
 
 def _history(run: Run) -> Rows:
-    reviews = (review for task in run.tasks for review in read_reviews(run.only(task.name)))
-    return [review.model_dump() for review in sorted(reviews, key=lambda review: review.number)]
+    with reading(run.path) as database:
+        acts = [act for task in run.tasks for act in select_history(database, task)]
+    return [act.model_dump() for act in sorted(acts, key=lambda act: act.number)]
+
+
+def _answers(run: Run) -> Iterator[tuple[str, int, Trial, dict[str, Any]]]:
+    """Yield each answer in a study, after its participant's name, its number and its trial."""
+    with reading(run.path) as database:
+        for person in read_participants(database):
+            for number, answer in person.answers.items():
+                yield person.name, number, person.plan[number], answer
 
 
 def _study(run: Run) -> Rows:
@@ -46,7 +59,7 @@ def _study(run: Run) -> Rows:
         {"participant": name, "trial": number + 1, "id": trial.id, "task": trial.task}
         | {"arguments": trial.arguments}
         | answer
-        for name, number, trial, answer in study_answers(run)
+        for name, number, trial, answer in _answers(run)
         if trial.explanation is None
     ]
 
@@ -55,7 +68,7 @@ def _ratings(run: Run) -> Rows:
     return [
         {"id": trial.id, "source": trial.source, "rater": name}
         | {"criterion": criterion, "score": score, "time": answer["time"]}
-        for name, _, trial, answer in study_answers(run)
+        for name, _, trial, answer in _answers(run)
         for criterion, score in answer.get("scores", {}).items()
     ]
 
@@ -107,7 +120,7 @@ def _check_destination(path: Path, format: str | None, rows: Rows) -> None:
 
 
 def _starts_alike(path: Path, rows: Rows) -> bool:
-    """Whether the file's first line has the columns of these rows."""
+    """Whether the file's first line has the columns that such an export begins with."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         line = file.readline(2**22).rstrip()
-    return all(f'"{name}": ' in line or name in line.split(",") for name in rows[0])
+    return all(f'"{name}": ' in line or name in line.split(",") for name in list(rows[0])[:5])

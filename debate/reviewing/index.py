@@ -1,150 +1,262 @@
-"""A narrow temporary table of a run's items, which keeps up with the run.
+"""Temporary tables that describe a run's items for the pages, and keep up with the run.
 
-Its reader builds it, so a run pays nothing for it and a read-only folder can be viewed.
+Their reader builds them, so a run pays nothing for them and a read-only folder can be viewed.
+
+- `entries` has a row for each item and category, to filter and sort.
+- `cells` counts the entries that are alike, so that no summary has to read them all.
+- `pairs` has a row for each two people who labelled the same entry.
 """
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from itertools import combinations
+from typing import NamedTuple
 
 from debate.records.items import Row
 from debate.records.result import Result
 from debate.records.verdict import most_probable
+from debate.reviewing.filters import searchable
+from debate.reviewing.other_run import OtherRun
+from debate.reviewing.reviews import disagreement, opinions
 from debate.store.database import RUN_FILE, Database
-from debate.store.reviews import select_reviews
-from debate.store.run import Run, gold_label
+from debate.store.export_rows import gold_label
+from debate.store.reviews import AMONG, Review, labelled, repost_content, standing_reviews
+from debate.store.run import Run
+from debate.tasks.task import Task
 
 PLACE_BITS = 32
 CACHE_KB = 256_000
+BINS = 10
 USAGE = ("calls", "input_tokens", "output_tokens", "cost", "seconds")
 
-# `place` orders items by input and then by category. The other orders have it in their low bits.
-_TABLE = """CREATE TEMP TABLE entries (
-    place INTEGER PRIMARY KEY, id TEXT, task TEXT, gold TEXT, flagged TEXT, by_doubt INTEGER,
-    by_chance INTEGER, status TEXT, label TEXT, leaning TEXT, confidence REAL, route TEXT,
-    triage TEXT, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER, cost REAL,
-    seconds REAL, words TEXT, review TEXT, older INTEGER DEFAULT false, comments TEXT DEFAULT '',
-    compared INTEGER DEFAULT false, other TEXT)"""
-_PUT = f"INSERT OR REPLACE INTO entries VALUES ({'?, ' * 19} NULL, false, '', false, NULL)"
-_AMONG = "IN (SELECT value FROM json_each(?))"
+
+class _Entry(NamedTuple):
+    place: int
+    """Orders entries by input and then by category. The other orders have it in their low bits."""
+    by_doubt: int
+    by_chance: int
+    id: str
+    task: str
+    flagged: str | None
+    gold: str | None
+    status: str
+    label: str | None
+    leaning: str | None
+    confidence: float | None
+    route: str | None
+    triage: str | None
+    review: str | None
+    reviewer: str | None
+    """Who gave it `review`. A repost that inherits its review has none."""
+    review_number: int | None
+    disagreed: bool
+    older: bool
+    compared: bool
+    other: str | None
+    other_id: str | None
+    pictured: bool
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    seconds: float
+    content: str | None
+    words: str
 
 
-@dataclass(frozen=True)
-class _Marks:
+_KINDS = (
+    "task, flagged, gold, status, label, leaning, route, triage, review, reviewer, disagreed, "
+    "older, compared, other"
+)
+_BIN = f"iif(confidence >= 0, CAST(confidence * {BINS} - 1e-9 AS INTEGER), NULL)"
+_SUMS = {"n": "count(*)", "confidence": "total(confidence)"}
+_SUMS |= {name: f"total({name})" for name in USAGE}
+_SUMS |= {f"unknown_{name}": f"count(*) - count({name})" for name in USAGE}
+_TABLES = {
+    "entries": f"place INTEGER PRIMARY KEY, {', '.join(_Entry._fields[1:])}",
+    "cells": f"kind PRIMARY KEY, {_KINDS}, bin, {', '.join(_SUMS)}",
+    "pairs": "id, task, first, second, first_label, second_label",
+}
+_INDEXES = {
+    "entries_by_id": "entries (id, task)",
+    "entries_by_doubt": "entries (by_doubt)",
+    "entries_by_chance": "entries (by_chance)",
+    "entries_by_content": "entries (content)",
+    "entries_reviewed": "entries (content, task, review_number) WHERE review_number NOT NULL",
+    "entries_checked": "entries (task) WHERE route = 'checked'",
+    "pairs_by_id": "pairs (id)",
+}
+
+
+class _Marks(NamedTuple):
     """The last rowid of each table. A row that is written again gets a later one."""
 
-    meta: int = 0
+    start: str = ""
+    """Changes when a command starts or items are erased, which alone edit or delete rows."""
     items: int = 0
     results: int = 0
     reviews: int = 0
 
     @classmethod
-    def of(cls, database: Database) -> "_Marks":
-        tables = vars(cls())
-        return cls(**{t: database.value(f"SELECT max(rowid) FROM {t}") or 0 for t in tables})
+    def of(cls, database: Database | None) -> "_Marks":
+        if database is None:
+            return cls()
+        erased = "(SELECT total(value) FROM meta WHERE key = 'erasures')"
+        start = f"max(rowid) || '.' || {erased} FROM meta"
+        lasts = (f"coalesce(max(rowid), 0) FROM {table}" for table in cls._fields[1:])
+        selects = ", ".join(f"(SELECT {each})" for each in (start, *lasts))
+        return cls(*database.execute(f"SELECT {selects}")[0])
 
 
 class Index:
-    """One entry for each item and category. `other` is a run whose labels stand beside them."""
+    """The tables for one run. `against` is a second run, whose labels stand beside its own."""
 
-    def __init__(self, run: Run, other: Run | None) -> None:
+    def __init__(self, run: Run, against: Run | None) -> None:
         self.run = run
-        self.database = Database(run.path / RUN_FILE, write=False, any_thread=True)
-        self._other: Database | None = None
-        if other is not None:
-            self._other = Database(other.path / RUN_FILE, write=False, any_thread=True)
+        self.database = _reader(run)
+        self.other_database = _reader(against) if against else None
+        self._other = OtherRun() if against else None
         self._marks = self._other_marks = _Marks()
         self.database.execute(f"PRAGMA temp.cache_size = -{CACHE_KB}")
 
     @property
     def version(self) -> str:
-        """Changes whenever the entries may have."""
-        return "-".join(map(str, (*vars(self._marks).values(), self._other_marks.results)))
+        """A text that changes whenever the entries may have."""
+        return "-".join(map(str, (*self._marks, *self._other_marks)))
 
     def catch_up(self) -> None:
+        """Bring the tables up to date with the runs."""
         with self.database.transaction():
-            now = _Marks.of(self.database)
-            other_now = _Marks.of(self._other) if self._other is not None else _Marks()
-            # Rows are edited and results deleted only when a command starts, which rewrites `meta`.
-            if (now.meta, other_now.meta) != (self._marks.meta, self._other_marks.meta):
+            now, other_now = _Marks.of(self.database), _Marks.of(self.other_database)
+            if (now.start, other_now.start) != (self._marks.start, self._other_marks.start):
                 self._rebuild()
             elif (now, other_now) != (self._marks, self._other_marks):
-                self._load(f"{{}} {_AMONG}", [json.dumps(self._changed())])
+                changed = [json.dumps(list(self._changed()))]
+                self._count(-1, f"id {AMONG}", changed)
+                self.database.execute(f"DELETE FROM pairs WHERE id {AMONG}", changed)
+                self._load(f"id {AMONG}", changed)
+                self._inherit_and_count(f"id {AMONG}", changed)
         self._marks, self._other_marks = now, other_now
 
     def close(self) -> None:
         self.database.close()
-        if self._other is not None:
-            self._other.close()
+        if self.other_database:
+            self.other_database.close()
 
     def _rebuild(self) -> None:
         self.run = Run(self.run)
-        self.database.execute("DROP TABLE IF EXISTS temp.entries")
-        self.database.execute(_TABLE)
-        self.database.execute("CREATE INDEX temp.entries_by_id ON entries (id, task)")
+        self._other = OtherRun() if self._other else None
+        self._read_other()
+        for table, columns in _TABLES.items():
+            self.database.execute(f"DROP TABLE IF EXISTS temp.{table}")
+            self.database.execute(f"CREATE TEMP TABLE {table} ({columns})")
         self._load("true", [])
-        for order in ("by_doubt", "by_chance"):
-            self.database.execute(f"CREATE INDEX temp.entries_{order} ON entries ({order})")
+        for name, columns in _INDEXES.items():
+            self.database.execute(f"CREATE INDEX temp.{name} ON {columns}")
+        reviewed = "SELECT content FROM entries WHERE review_number NOT NULL"
+        self._inherit_and_count("true", [], f"content IN ({reviewed})")
 
-    def _changed(self) -> list[str]:
-        sql, since = self.database.execute, self._marks
-        found = sql("SELECT id FROM items WHERE rowid > ?", [since.items])
-        results = "SELECT item FROM results WHERE rowid > ?"
-        found += sql(results, [since.results])
-        found += sql("SELECT item FROM reviews WHERE rowid > ?", [since.reviews])
-        if self._other is not None:
-            found += self._other.execute(results, [self._other_marks.results])
-        return list({id for (id,) in found})
+    def _read_other(self) -> set[str]:
+        if self._other and self.other_database:
+            return self._other.read_new(self.other_database)
+        return set()
+
+    def _changed(self) -> set[str]:
+        """The ids of the items with something new, and of the reposts of newly reviewed ones."""
+        since, reviewed = self._marks, "FROM reviews WHERE number > ?3"
+        found = self.database.execute(
+            "SELECT id FROM items WHERE rowid > ?1 "
+            "UNION ALL SELECT item FROM results WHERE rowid > ?2 "
+            f"UNION ALL SELECT item {reviewed} "
+            f"UNION ALL SELECT id FROM entries WHERE content IN (SELECT +content {reviewed})",
+            [since.items, since.results, since.reviews],
+        )
+        return {id for (id,) in found} | self._read_other()
 
     def _load(self, condition: str, parameters: Sequence[object]) -> None:
-        """Write some items' entries afresh. `condition` has a `{}` for the column of ids."""
-        self.database.execute_many(_PUT, self._entries(condition.format("id"), parameters))
-        self.database.execute_many(
-            "UPDATE entries SET review = ?, older = ?, comments = ? WHERE id = ? AND task = ?",
-            list(self._reviews(condition.format("item"), parameters)),
-        )
-        if self._other is not None:
+        """Write some items' entries and pairs afresh. `condition` is on their `id`."""
+        places = ", ".join("?" * len(_Entry._fields))
+        for task in self.run.tasks:
+            reviews: dict[str, list[Review]] = defaultdict(list)
+            for review in standing_reviews(self.database, task, condition, parameters):
+                reviews[review.id].append(review)
+            pairs = (pair for each in reviews.values() for pair in _pairs(task, each))
+            self.database.execute_many("INSERT INTO pairs VALUES (?, ?, ?, ?, ?, ?)", pairs)
             self.database.execute_many(
-                "UPDATE entries SET compared = true, other = ? WHERE id = ? AND task = ?",
-                self._other.stream(
-                    "SELECT json_extract(result, '$.label'), item, task FROM results "
-                    f"WHERE {condition.format('item')}",
-                    parameters,
-                ),
+                f"INSERT OR REPLACE INTO entries VALUES ({places})",
+                self._entries(task, reviews, condition, parameters),
             )
 
-    def _entries(self, condition: str, parameters: Sequence[object]) -> Iterator[Sequence[object]]:
-        tasks = self.run.tasks
-        for number, task in enumerate(tasks):
-            for position, stored_row, stored_result in self.database.stream(
-                "SELECT position, row, coalesce(json_remove(result, '$.turns', '$.calls'), '{}') "
-                f"FROM items LEFT JOIN results ON item = id AND task = ? WHERE {condition}",
-                [task.name, *parameters],
-            ):
-                row = Row.model_validate_json(stored_row)
-                result = Result.model_validate_json(stored_result)
-                place = position * len(tasks) + number
-                leaning, confidence = leaning_of(result)
-                yield (
-                    *(place, row.id, task.name, gold_label(task, row), task.flagged),
-                    _sureness(result, confidence) << PLACE_BITS | place,
-                    _chance(row.id) << PLACE_BITS | place,
-                    *(result.status, result.label, leaning, confidence),
-                    *(result.route, result.triage and result.triage.label),
-                    *(getattr(result.usage, name) for name in USAGE),
-                    _words(row, result),
-                )
+    def _inherit_and_count(
+        self, condition: str, parameters: Sequence[object], reposts: str = "true"
+    ) -> None:
+        """Give some new entries the reviews of their originals, and add them to the cells."""
+        self.database.execute(
+            "UPDATE entries SET review = (SELECT review FROM entries AS original "
+            "WHERE (content, task) = (entries.content, entries.task) AND review_number NOT NULL "
+            f"ORDER BY review_number DESC) WHERE review IS NULL AND {condition} AND {reposts}",
+            parameters,
+        )
+        self._count(1, condition, parameters)
 
-    def _reviews(self, condition: str, parameters: Sequence[object]) -> Iterator[Sequence[object]]:
-        for task in self.run.tasks:
-            found = [r for _, r in select_reviews(self.database, task, condition, parameters)]
-            for id, group in groupby(sorted(found, key=lambda r: r.id), lambda r: r.id):
-                reviews = list(group)
-                labels = [None, *(r.label for r in reviews if r.current and r.label is not None)]
-                comments = "\n".join(review.comment for review in reviews).casefold()
-                yield labels[-1], not all(r.current for r in reviews), comments, id, task.name
+    def _count(self, sign: int, condition: str, parameters: Sequence[object]) -> None:
+        sums = ", ".join(f"{sign} * ({sum})" for sum in _SUMS.values())
+        added = ", ".join(f"{name} = {name} + excluded.{name}" for name in _SUMS)
+        self.database.execute(
+            f"INSERT INTO cells SELECT json_array({_KINDS}, {_BIN}), {_KINDS}, {_BIN}, {sums} "
+            f"FROM entries WHERE {condition} GROUP BY 1 ON CONFLICT DO UPDATE SET {added}",
+            parameters,
+        )
+
+    def _entries(
+        self,
+        task: Task,
+        reviews: dict[str, list[Review]],
+        condition: str,
+        parameters: Sequence[object],
+    ) -> Iterator[_Entry]:
+        categories, number = len(self.run.tasks), self.run.tasks.index(task)
+        for position, stored_row, media, stored_result in self.database.stream(
+            "SELECT position, row, image_sha256, "
+            "coalesce(json_remove(result, '$.turns', '$.calls'), '{}') "
+            f"FROM items LEFT JOIN results ON item = id AND task = ? WHERE {condition}",
+            [task.name, *parameters],
+        ):
+            row = Row.model_validate_json(stored_row)
+            result = Result.model_validate_json(stored_result)
+            place, own = position * categories + number, reviews.get(row.id, [])
+            last = next(reversed(labelled(own)), None)
+            other = self._other.match(task.name, row, result, media) if self._other else None
+            leaning, confidence = leaning_of(result)
+            yield _Entry(
+                place=place,
+                by_doubt=_sureness(result, confidence) << PLACE_BITS | place,
+                by_chance=_chance(row.id) << PLACE_BITS | place,
+                id=row.id,
+                task=task.name,
+                flagged=task.flagged,
+                gold=_spelled_like(result.label, gold_label(task, row), task),
+                status=result.status,
+                label=result.label,
+                leaning=leaning,
+                confidence=confidence,
+                route=result.route,
+                triage=result.triage.label if result.triage else None,
+                review=_spelled_like(result.label, last.label, task) if last else None,
+                reviewer=last.reviewer if last else None,
+                review_number=last.number if last else None,
+                disagreed=len(own) > 1 and bool(disagreement(task, own)),
+                older=not all(review.current for review in own),
+                compared=bool(other),
+                other=_spelled_like(result.label, other[1], task) if other else None,
+                other_id=other[0] if other else None,
+                pictured=bool(row.image),
+                **{name: getattr(result.usage, name) for name in USAGE},
+                content=repost_content(task, row, media),
+                words=_words(row, result, own),
+            )
 
 
 def leaning_of(result: Result) -> tuple[str | None, float | None]:
@@ -154,20 +266,37 @@ def leaning_of(result: Result) -> tuple[str | None, float | None]:
     return label, probabilities.get(label) if label else max(probabilities.values(), default=None)
 
 
+def _reader(run: Run) -> Database:
+    return Database(run.path / RUN_FILE, write=False, any_thread=True)
+
+
+def _spelled_like(model: str | None, answer: str | None, task: Task) -> str | None:
+    """Respell an open answer as `model` if their values are equal, so SQL can compare them."""
+    if task.labels != "open" or model is None or answer is None or model == answer:
+        return answer
+    return model if task.same_answer(model, answer) else answer
+
+
+def _pairs(task: Task, reviews: list[Review]) -> Iterator[Sequence[object]]:
+    for (first, label), (second, other) in combinations(sorted(opinions(reviews).items()), 2):
+        yield reviews[0].id, task.name, first, second, label, _spelled_like(label, other, task)
+
+
 def _sureness(result: Result, confidence: float | None) -> int:
-    """Lowest for the most doubtful. Items that have no probability to go by come last."""
+    """Rank a result from the most doubtful. Those with no probability to go by come last."""
     if confidence is None:
         confidence = {"undecided": 0, "decided": 2}.get(result.status, 3)
     return round(min(max(confidence, 0), 3) * 1e6)
 
 
 def _chance(id: str) -> int:
-    """A shuffle that is the same at every start, and keeps an item's categories together."""
+    """Rank an item in a shuffle that is the same at every start."""
     return int.from_bytes(hashlib.sha256(id.encode()).digest()[:3])
 
 
-def _words(row: Row, result: Result) -> str:
-    """What a search looks through."""
+def _words(row: Row, result: Result, reviews: list[Review]) -> str:
+    """Join what a search looks through. No phrase can span two parts."""
     error = result.reason if result.status in ("failed", "refused") else None
-    context = (row.context | result.context).values()
-    return "\n".join(filter(None, (row.id, row.text, result.text, *context, error))).casefold()
+    context, comments = (row.context | result.context).values(), (r.comment for r in reviews)
+    parts = row.id, row.text, result.text, *context, error, *comments
+    return "\n".join(searchable(part) for part in parts if part)

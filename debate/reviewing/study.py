@@ -1,46 +1,29 @@
 """A blind study: people label items with and without the arguments, then rate explanations."""
 
-import json
 import logging
-import random
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain, zip_longest
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
-
-from debate.errors import UsageError
-from debate.evaluation.rating.api import REFERENCES
+from debate.errors import ItemError, UsageError, suggest
 from debate.evaluation.rating.criteria import Criteria, load_criteria
-from debate.records.calls import digest
-from debate.records.items import Row
-from debate.reviewing.reviews import MAX_NAME_CHARACTERS, check_length, checked_label
+from debate.records.images import Image
+from debate.reviewing.items import QueueItem, read_item
+from debate.reviewing.questions import Question, question_for
+from debate.reviewing.queue import ReviewQueue
+from debate.reviewing.reviews import checked_label, checked_name
+from debate.reviewing.study_design import arranged, labelling_trials, rating_trials
+from debate.store import study as tables
 from debate.store.database import Database, annotating, reading
-from debate.store.run import Run, gold_label
-from debate.util.text import valid_unicode
+from debate.store.run import Run
+from debate.store.study import Participant, Trial
 
 SCORES = range(1, 6)
-
-
-class Trial(BaseModel):
-    """One question for a participant. With an `explanation`, it asks for ratings, not a label."""
-
-    id: str
-    task: str
-    half: int = 0
-    arguments: bool = False
-    reversed: bool = False
-    """Whether the sides swap places."""
-    source: str | None = None
-    explanation: str | None = None
-    criteria: dict[str, str] = {}
-    """Each with its question."""
-
-
-_PLAN = TypeAdapter(list[Trial])
+UNAVAILABLE = "This question can't be shown just now. Please tell the person who runs the study."
 
 
 @dataclass(frozen=True)
@@ -48,12 +31,15 @@ class Progress:
     """Where a participant stands."""
 
     done: int
+    """The place of the next trial in their plan."""
     total: int
     next: Trial | None
+    previous: int | None
+    """The place of the one answer that they may still change."""
 
 
 class Study:
-    """The first participant fixes the items, so a restart or a growing run changes nothing.
+    """A study of a run. The first participant fixes its items, so a restart changes nothing.
 
     `size` items are labelled. Of those, `rated` have their explanations rated: the run's, those of
     the run `against`, and the first reference.
@@ -69,148 +55,162 @@ class Study:
         criteria: Criteria = "explainhm",
         seed: int = 0,
     ) -> None:
-        self.run = Run(run)
-        self._task = self.run.task
-        self._against = None if against is None else Run(against).only(self._task.name)
-        self._size, self._rated, self._seed = size, rated, seed
-        self._criteria = load_criteria(criteria)
+        self.run, self._seed = Run(run), seed
+        task, questions = self.run.task.name, load_criteria(criteria)
         with reading(self.run.path) as database:
-            begun = _plan(database, "number = 1")
-        self.trials = begun or self._draw()
+            begun = next(tables.read_participants(database), None)
+        self.trials = begun.plan if begun else labelling_trials(self.run, size, seed)
         """What every participant is asked, in no one's order."""
-        if begun and begun[0].task != self._task.name:
+        if begun is None:
+            with ReviewQueue(
+                self.run, None if against is None else Run(against).only(task)
+            ) as queue:
+                self.trials += rating_trials(queue, [t.id for t in self.trials], rated, questions)
+        elif begun.plan[0].task != task:
             raise UsageError(
-                f"{self.run.path} holds a study of '{begun[0].task}'. For another, copy the run "
-                "before anyone joins."
+                f"{self.run.path} holds a study of '{begun.plan[0].task}'. For another, copy the "
+                "run before anyone joins."
             )
-        if begun:
+        else:
             logging.getLogger("debate").warning(
                 "This study has begun, so it keeps the items and criteria that it began with."
             )
-        if len([trial for trial in self.trials if trial.explanation is None]) < 2:
-            raise UsageError(
-                f"A study needs at least two items with a debate, and {self.run.path} lacks them. "
-                "Run more items, with a protocol that has arguments."
-            )
 
     def join(self, name: str) -> int:
-        """A participant's number. The same name goes on where it left off."""
-        name = valid_unicode(name).strip()
-        check_length("name", name, MAX_NAME_CHARACTERS)
-        if not name:
+        """Return a participant's number. The same name, in any letter case, keeps its place."""
+        if not (name := checked_name(name)):
             raise UsageError("Give a name or a code, so that you can go on after a break.")
         with annotating(self.run.path) as database:
-            number = database.value("SELECT number FROM participants WHERE name = ?", [name])
-            if number is None:
-                number = database.value("SELECT count(*) + 1 FROM participants")
-                plan = _PLAN.dump_json(self._arrange(number), exclude_defaults=True).decode()
-                database.execute("INSERT INTO participants VALUES (?, ?, ?)", [number, name, plan])
-        return int(number)
+            if person := _find(database, name):
+                return person.number
+            # A removed participant's place is filled first, which keeps the design balanced.
+            taken = tables.participant_names(database)
+            number = next(number for number in count(1) if number not in taken)
+            unerased = "SELECT 1 FROM items WHERE id = ?"
+            if not (trials := [t for t in self.trials if database.value(unerased, [t.id])]):
+                raise UsageError(UNAVAILABLE)
+            tables.write_plan(database, number, name, arranged(trials, number, self._seed))
+        return number
 
     def progress(self, name: str) -> Progress | None:
-        """None for a name that has not joined."""
+        """Say where a participant stands. It is None for a name that has not joined."""
         with reading(self.run.path) as database:
-            return _progress(database, name)
+            person = _find(database, name)
+        return _progress(person) if person else None
 
-    def answer(self, name: str, trial: int, answer: str | Mapping[str, int]) -> None:
-        """Store a label or ratings for a participant's next trial. Any other trial is ignored."""
+    def question(self, name: str, trial: int) -> Question | None:
+        """Give what a participant may see of their next or previous trial. Any other is None."""
+        with reading(self.run.path) as database:
+            person = _find(database, name)
+            if person is None or not _is_open(person, trial):
+                return None
+            return question_for(trial, person.plan[trial], self._item(database, person.plan[trial]))
+
+    def picture(self, name: str, trial: int, key: str, number: int = 0) -> Image | None:
+        """Give a picture of a trial that a participant has reached, and that has this `key`."""
+        with reading(self.run.path) as database:
+            person = _find(database, name)
+            if not (person and _is_named(person, trial, key) and trial <= _progress(person).done):
+                return None
+            item = read_item(self.run, database, self.run.task, person.plan[trial].id)
+        return item.image(number) if item else None
+
+    def answer(
+        self,
+        name: str,
+        trial: int,
+        answer: str | Mapping[str, int],
+        *,
+        again: bool = False,
+        key: str | None = None,
+    ) -> bool:
+        """Store a label or ratings for a participant's next trial, and return whether it was taken.
+
+        With `again` it is for their previous trial instead, whose first answer is kept beside it.
+        A page sends the `key` of the question that it showed.
+        """
         with annotating(self.run.path) as database:
-            progress = _progress(database, name)
-            if progress is None or progress.next is None or trial != progress.done:
-                return
-            said = self._checked(database, progress.next, answer)
+            person = _find(database, name)
+            if person is None or not (_is_open(person, trial) and _is_named(person, trial, key)):
+                return False
+            if again != (trial in person.answers):
+                return False
+            said = _checked(self._item(database, person.plan[trial]), person.plan[trial], answer)
             said["time"] = datetime.now(UTC).isoformat(timespec="seconds")
-            database.execute(
-                "INSERT INTO answers SELECT number, ?, ? FROM participants WHERE name = ?",
-                [trial, json.dumps(said), name],
-            )
+            if earlier := person.answers.get(trial):
+                first = earlier.get("label") or earlier["scores"]
+                said["changed_from"] = earlier.get("changed_from", first)
+            tables.write_answer(database, person.number, trial, said)
+        return True
 
-    def _checked(
-        self, database: Database, trial: Trial, answer: str | Mapping[str, int]
-    ) -> dict[str, Any]:
-        if trial.explanation is not None:
-            if isinstance(answer, str) or any(answer.get(c) not in SCORES for c in trial.criteria):
-                raise UsageError(f"Rate each of these from 1 to 5: {', '.join(trial.criteria)}.")
-            return {"scores": {criterion: answer[criterion] for criterion in trial.criteria}}
-        if not isinstance(answer, str):
-            raise UsageError("This trial asks for a label.")
-        stored = database.value("SELECT row FROM items WHERE id = ?", [trial.id])
-        row = Row.model_validate_json(stored)
-        return {
-            "label": checked_label(self._task, row, answer),
-            "gold": gold_label(self._task, row),
-        }
-
-    def _draw(self) -> list[Trial]:
-        """A seeded sample that is balanced over the gold labels, and so is each of its halves."""
-        by_gold: dict[str, list[str]] = {}
-        for row, result in self.run.records():
-            if result.turns:
-                by_gold.setdefault(gold_label(self._task, row) or "", []).append(row.id)
-        shuffled = (
-            sorted(ids, key=lambda id: digest([self._seed, id])) for ids in by_gold.values()
-        )
-        ids = [id for id in chain(*zip_longest(*shuffled)) if id is not None][: self._size]
-        chosen = set(ids)
-        grouped = (id for each in by_gold.values() for id in each if id in chosen)
-        task = self._task.name
-        labelling = [Trial(id=id, task=task, half=n % 2) for n, id in enumerate(grouped)]
-        return labelling + [
-            Trial(id=id, task=task, source=source, explanation=text, criteria=self._criteria)
-            for id, source, text in self._explanations(set(ids[: self._rated]))
-            if text
-        ]
-
-    def _explanations(self, ids: set[str]) -> Iterator[tuple[str, str, str | None]]:
-        runs = [run for run in (self.run, self._against) if run is not None and ids]
-        names = [run.path.resolve().name for run in runs]
-        for run, name in zip(runs, names, strict=True):
-            for row, result in run.records():
-                if row.id in ids:
-                    yield (
-                        row.id,
-                        str(run.path) if names.count(name) > 1 else name,
-                        result.explanation,
-                    )
-                    if run is self.run and row.references:
-                        yield row.id, REFERENCES, row.references[0]
-
-    def _arrange(self, number: int) -> list[Trial]:
-        """Every four participants cover which half has the arguments and which block is first."""
-        argued_half, arguments_first = (number - 1) % 2, (number - 1) // 2 % 2 == 1
-        draw = random.Random(f"{self._seed} {number}")
-        plan = [
-            trial.model_copy(
-                update={
-                    "arguments": trial.explanation is None and trial.half == argued_half,
-                    "reversed": draw.random() < 0.5,
-                }
-            )
-            for trial in draw.sample(self.trials, len(self.trials))
-        ]
-        return sorted(plan, key=lambda t: (bool(t.explanation), t.arguments != arguments_first))
+    def _item(self, database: Database, trial: Trial) -> QueueItem:
+        """Read a trial's item. Unless all of its pictures can be shown, say nothing about it."""
+        if (item := read_item(self.run, database, self.run.task, trial.id)) is None:
+            raise ItemError(UNAVAILABLE)
+        try:
+            for image in filter(None, map(item.image, range(len(item.picture_names)))):
+                image.read_bytes()
+        except ItemError as error:
+            logging.getLogger("debate").warning(f"The study can't show '{trial.id}'. {error}")
+            raise ItemError(UNAVAILABLE) from None
+        return item
 
 
-def study_answers(run: Run | str | Path) -> Iterator[tuple[str, int, Trial, dict[str, Any]]]:
-    """Each answer, after its participant's name, its number and its trial."""
+def study_participants(run: Run | str | Path) -> dict[str, Progress]:
+    """List a study's participants by name, each with where they stand."""
     with reading(Run(run).path) as database:
-        for name, number, trial, answer in database.stream(
-            "SELECT name, trial, json_extract(plan, '$[' || trial || ']'), answer FROM answers "
-            "JOIN participants ON number = participant ORDER BY participant, trial"
-        ):
-            yield name, number, Trial.model_validate_json(trial), json.loads(answer)
+        return {person.name: _progress(person) for person in tables.read_participants(database)}
 
 
-def _plan(database: Database, condition: str, *parameters: object) -> list[Trial]:
-    stored = database.value(f"SELECT plan FROM participants WHERE {condition}", parameters)
-    return _PLAN.validate_json(stored or "[]")
+def remove_participant(run: Run | str | Path, name: str) -> None:
+    """Delete a participant and all of their answers. The next person to join takes their place."""
+    with annotating(Run(run).path) as database:
+        if (person := _find(database, name)) is None:
+            names = tables.participant_names(database).values()
+            raise UsageError(f"The study has no participant '{name}'. {suggest(name, names)}")
+        tables.delete_participant(database, person.number)
 
 
-def _progress(database: Database, name: str) -> Progress | None:
-    if not (plan := _plan(database, "name = ?", name)):
-        return None
-    done = database.value(
-        "SELECT count(*) FROM answers JOIN participants ON number = participant WHERE name = ?",
-        [name],
+def _find(database: Database, name: str) -> Participant | None:
+    """Find a participant. Format 1 allowed both "P1" and "p1", so the exact name comes first."""
+    names = tables.participant_names(database)
+    alike = [number for number in names if _folded(names[number]) == _folded(name)]
+    exact = [number for number in alike if names[number] == name]
+    return tables.read_participant(database, (exact or alike)[0]) if alike else None
+
+
+def _folded(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().split()
+
+
+def _progress(person: Participant) -> Progress:
+    plan = person.plan
+    waiting = (
+        place for place, trial in enumerate(plan) if trial.id and place not in person.answers
     )
-    return Progress(done, len(plan), plan[done] if done < len(plan) else None)
+    done, last = next(waiting, len(plan)), max(person.answers, default=None)
+    following = plan[done] if done < len(plan) else None
+    # An explanation gives the verdict away, so no label can be changed once one is in view.
+    if last is not None and following and following.explanation and not plan[last].explanation:
+        last = None
+    return Progress(done, len(plan), following, last)
+
+
+def _is_open(person: Participant, trial: int) -> bool:
+    progress = _progress(person)
+    return trial < progress.total and trial in (progress.done, progress.previous)
+
+
+def _is_named(person: Participant, trial: int, key: str | None) -> bool:
+    return trial < len(person.plan) and key in (None, person.plan[trial].key)
+
+
+def _checked(item: QueueItem, trial: Trial, answer: str | Mapping[str, int]) -> dict[str, Any]:
+    if trial.explanation is not None:
+        if isinstance(answer, str) or any(answer.get(c) not in SCORES for c in trial.criteria):
+            raise UsageError(f"Rate each of these from 1 to 5: {', '.join(trial.criteria)}.")
+        return {"scores": {criterion: answer[criterion] for criterion in trial.criteria}}
+    if not isinstance(answer, str):
+        raise UsageError("This trial asks for a label.")
+    label = checked_label(item.task, item.row, answer)
+    return {"label": label, "gold": item.gold, "verdict": item.result.label}

@@ -5,22 +5,18 @@ The table `reviews` only grows. Withdrawing or restoring a review adds a row tha
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from debate.errors import ItemError
 from debate.records.calls import digest
-from debate.records.images import Image
-from debate.records.items import Item, Row
+from debate.records.items import Row
+from debate.store.content import JUDGED_MEDIA, media_digest
 from debate.store.database import Database
 from debate.store.study import erase_from_study
 from debate.tasks.task import Task
 
-JUDGED_MEDIA = "(SELECT max(image_sha256) FROM results WHERE results.item = items.id)"
-"""SQL for the hash of the pictures that a row of `items` was judged with."""
 AMONG = "IN (SELECT value FROM json_each(?))"
 """SQL for being in a list, which is given as one JSON parameter."""
 
@@ -79,7 +75,7 @@ def select_history(
         elif stored:
             row = Row.model_validate_json(stored)
             # A picture that is gone has not changed.
-            act.media = media_digest(row, judged) or (act.media if row.image else None)
+            act.media = seen_media(row, judged) or (act.media if row.image else None)
             act.current = content == reviewed_content(task, row, act.media)
     for act in acts.values():
         act.current &= act.stands
@@ -124,7 +120,7 @@ def deciding_review(database: Database, task: Task, row: Row) -> Review | None:
 def reviewed_label(database: Database, task: Task, row: Row) -> str | None:
     """Find the label that people gave a stored row, or an item with the same content."""
     review = deciding_review(database, task, row)
-    return review and review.label
+    return review.label if review else None
 
 
 def labels_of_run(database: Database, task: Task) -> dict[str, str]:
@@ -152,12 +148,9 @@ def _reposts(database: Database, task: Task, reviews: list[Review]) -> Iterator[
             yield row.id, label
 
 
-def media_digest(row: Row, judged: str | None) -> str | None:
+def seen_media(row: Row, judged: str | None) -> str | None:
     """The hash of a row's pictures as they were judged, or else as they are. None if unreadable."""
-    if row.image and not judged:
-        with suppress(ItemError):
-            return Item(id=row.id).with_images(map(Image.from_path, row.images)).media_digest
-    return judged
+    return judged or media_digest(row.images)
 
 
 def reviewed_content(task: Task, row: Row, media: str | None) -> str:
@@ -177,15 +170,3 @@ def erase_reviews(database: Database, ids: Iterable[str]) -> None:
     for table in ("reviews", "claims", "viewings"):
         database.execute(f"DELETE FROM {table} WHERE item {AMONG}", [json.dumps(ids)])
     erase_from_study(database, set(ids))
-
-
-IMAGE_SHA256 = JUDGED_MEDIA
-
-
-def select_reviews(
-    database: Database, task: Task, condition: str = "true", parameters: Sequence[object] = ()
-) -> Iterator[tuple[Row | None, Review]]:
-    """Yield `standing_reviews` with their rows. The row is None if it has left the run."""
-    for review in standing_reviews(database, task, condition, parameters):
-        stored = database.value("SELECT row FROM items WHERE id = ?", [review.id])
-        yield stored and Row.model_validate_json(stored), review

@@ -36,6 +36,11 @@ def judged(rows, out="run", model=None, **sections):
     return debate.run(source, settings(model, **sections), out=out, progress=False)
 
 
+def second_opinion(rows, model=None):
+    """Another run, whose judge reads each text's second word."""
+    return judged(rows, "other", model, judge=Stated(word=1))
+
+
 def picture(name="a.png", colour="red", size=(64, 48)):
     PIL.Image.new("RGB", size, colour).save(name)
     return Path(name).resolve()
@@ -48,3 +53,16 @@ def triage(**options):
     Path("val.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     limits = {"missed_harm": 0.1, "false_flags": 0.1}
     return {"judge": Stated(word=1), "validation": "val.jsonl"} | limits | options
+
+
+def history(run):
+    acts = debate.review_rows(run, "history")
+    return [f"{act['reviewer']} {act['act']} {act['id']}" for act in acts]
+
+
+def take(study, name, label="harmful"):
+    """Join a study, and answer all of it."""
+    study.join(name)
+    while (progress := study.progress(name)).next:
+        scores = dict.fromkeys(progress.next.criteria, 4)
+        assert study.answer(name, progress.done, scores or label)

@@ -6,7 +6,7 @@ import debate
 from debate import QueueFilter, ReviewQueue
 from tests.debate.harness import TASK, Model
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
-from tests.debate.reviewing.helpers import SPAM, judged, triage
+from tests.debate.reviewing.helpers import SPAM, judged, second_opinion, triage
 
 ROWS = [
     {"text": "0.9 Große Straße", "label": "harmful"},
@@ -76,10 +76,10 @@ def test_it_follows_new_results_and_edited_rows():
 
 
 def test_two_runs_are_compared_as_either_grows():
-    first, second = judged(["0.9", "0.9 b", "0.1"]), judged(["0.1", "0.9 b"], "other")
+    first, second = judged(texts := ["0.9 0.1", "0.9 0.9", "0.1 0.5"]), second_opinion(texts[:2])
     with ReviewQueue(first, second) as queue:
         assert found(queue, error="disputed") == "r0"
-        judged(["0.1", "0.9 b", "0.5"], "other")
+        second_opinion(texts)
         assert found(queue, error="disputed") == "r0 r2"
         assert queue.item("r0")["posts"].other.label == "harmless"
         assert queue.tally().versus["harmless", None] == 1
@@ -121,3 +121,45 @@ def test_spot_checks_are_queued_and_show_drift():
         assert tally.false_flags is None
         debate.add_review(run, checked[0], "harmful")
         assert queue.tally().drift[0][1:4:2] == (1, 1)
+
+
+def test_two_runs_are_joined_by_content_or_refused():
+    first = judged(["0.9 a", "0.1 b", "0.9 c"])
+    with ReviewQueue(first, judged(["0.1 b", "0.9 a", "0.1 another"], "sorted")) as queue:
+        assert queue.tally().versus == {("harmful", "harmful"): 1, ("harmless", "harmless"): 1}
+        assert queue.item("r2")["posts"].other is None
+    with pytest.raises(debate.UsageError, match="same text and images"):
+        ReviewQueue(first, judged(["0.9 x", "0.1 y", "0.9 z"], "unrelated"))
+
+
+def test_an_index_that_followed_random_acts_equals_a_fresh_one():
+    draw = random.Random(2)
+    run = judged([f"{draw.choice([0.1, 0.55, 0.9])} {n % 5}" for n in range(14)])
+    with ReviewQueue(run) as queue:
+        for _ in range(50):
+            review = queue.review(draw.randint(1, 60))
+            if review and review.act == "review":
+                (debate.withdraw_review if review.stands else debate.restore_review)(
+                    run, review.number
+                )
+            else:
+                who = {"reviewer": draw.choice("abc"), "settles": draw.random() < 0.2}
+                debate.add_review(run, f"r{draw.randrange(14)}", draw.choice("01"), **who)
+        with ReviewQueue(run) as fresh:
+            assert queue.counts() == fresh.counts()
+            followed, built = (vars(each.tally()) for each in (queue, fresh))
+        for name in ("confusion", "reviews", "reviewers", "agreements", "disagreed"):
+            assert followed[name] == built[name]
+        assert found(queue, review="yes").split() == [r["id"] for r in run if "reviewed_label" in r]
+
+
+def test_an_erased_item_leaves_the_index():
+    with ReviewQueue(run := judged(["0.9 secret", "0.9 b"])) as queue:
+        debate.add_review(run, "r0", "harmful", comment="A secret too.")
+        assert queue.take(QueueFilter(review="yes"), "ana") == ("r0", "posts")
+        debate.erase(run, ["r0"])
+        assert (found(queue, q="secret"), queue.counts()["all"], queue.team.holders()) == (
+            "",
+            1,
+            {},
+        )

@@ -122,11 +122,14 @@ from .records.verdict import most_probable as most_probable
 from .reviewing.exports import export_reviews as export_reviews
 from .reviewing.exports import review_rows as review_rows
 from .reviewing.filters import QueueFilter as QueueFilter
-from .reviewing.queue import QueueItem as QueueItem
+from .reviewing.items import QueueItem as QueueItem
 from .reviewing.queue import ReviewQueue as ReviewQueue
 from .reviewing.reviews import add_review as add_review
+from .reviewing.reviews import restore_review as restore_review
 from .reviewing.reviews import withdraw_review as withdraw_review
 from .reviewing.study import Study as Study
+from .reviewing.study import remove_participant as remove_participant
+from .reviewing.study import study_participants as study_participants
 from .serving.jobs import Job as Job
 from .serving.service import IdTaken as IdTaken
 from .serving.service import QueueFull as QueueFull

@@ -3,7 +3,7 @@
     python -m benchmarks.media [--clip FILE] [--only NAME]
 
 Times are CPU seconds, but for links. Without a file, the clip is a 60-second 1080p pan in H.264.
-The exit status is 1 if a target is missed.
+The last part has SmolVLM read what it is shown. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -27,7 +27,7 @@ import PIL.Image
 import debate
 from debate.media.views import views_of
 from tests.debate.media.link_server import LASTING_FAULTS, PASSING_FAULTS, link_server
-from tests.debate.media.posts import lettered, save_animation, save_clip
+from tests.debate.media.posts import hidden_messages, lettered, save_animation, save_clip
 from tests.loopback import Loopback
 
 MEMES = 500
@@ -205,8 +205,19 @@ def links(scratch, _):
     return len(done) == POSTS and failed == dead and again == set(dead)
 
 
+def legible(scratch, _):
+    """SmolVLM copies out each picture, frame and tile, as the debaters would be shown them."""
+    reader = {"name": "caption", "prompt": "What does the text say?", "max_tokens": 24}
+    backends = {"f": lambda _: "harmless"}
+    config = {"backends": backends, "enrichers": [reader | {"backend": "embedded"}]}
+    done = list(debate.run(hidden_messages(scratch), config, out=scratch / "run", progress=False))
+    for row in done:
+        print(f"For '{row['id']}', SmolVLM read: {row['caption'].splitlines()[-1]}")
+    return all(row["id"] in row["caption"].lower() for row in done)
+
+
 def main():
-    parts = {part.__name__: part for part in (ordinary, clip, growth, limits, links)}
+    parts = {part.__name__: part for part in (ordinary, clip, growth, limits, links, legible)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clip", type=Path)
     parser.add_argument("--only", choices=parts, action="append")

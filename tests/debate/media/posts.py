@@ -47,3 +47,21 @@ def likeness(image, picture):
     """The share of the pixels in which a saved image agrees with a picture."""
     seen = np.asarray(image.load().resize(picture.size).convert("L"), int)
     return float((abs(seen - np.asarray(picture.convert("L"))) < 48).mean())
+
+
+def hidden_messages(folder):
+    """Four posts whose ids are words that a first look at their pictures misses."""
+    calm, late = lettered("Have a nice day"), lettered("The late frame")
+    middle = lettered("The middle of the clip", (1280, 720), font=56)
+    drawn = [calm.resize(middle.size)] * 400
+    drawn[200:215] = [middle] * 15
+    calm.save(folder / "first.png")
+    lettered("The second picture").save(folder / "second.png")
+    screenshot().save(folder / "tall.png")
+    posts = {
+        "late frame": [save_animation(folder / "late.gif", [calm, late], [20, 3000])],
+        "message number 8": [folder / "tall.png"],
+        "second picture": [folder / "first.png", folder / "second.png"],
+        "middle of the clip": [save_clip(folder / "clip.mp4", drawn, preset="ultrafast")],
+    }
+    return [{"id": id, "text": "lol", "images": list(map(str, posts[id]))} for id in posts]

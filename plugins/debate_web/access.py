@@ -50,6 +50,11 @@ class Access:
         """What a browser keeps in place of the token."""
         return hmac.new((self.token or "").encode(), b"session", "sha256").hexdigest()
 
+    @property
+    def cookie_name(self) -> str:
+        """The name of that cookie, which differs for servers with different tokens."""
+        return "debate_session_" + hmac.new(self.cookie.encode(), b"name", "sha256").hexdigest()[:8]
+
     def admits(self, token: str, cookie: str = "") -> bool:
         return self.token is None or _same(token, self.token) or _same(cookie, self.cookie)
 

@@ -42,9 +42,9 @@ async def astudy(
 ) -> None:
     """Serve a blind study, and no page that would give a verdict away."""
     access = Access.of(host, allow_hosts, token)
-    with hosting.listen(host, port) as listener, debate.ReviewQueue(study.run) as queue:
+    with hosting.listen(host, port) as listener:
         purpose = f"Take the blind study of {len(study.trials)} questions"
-        await hosting.host_app(study_app(study, queue, access), listener, purpose)
+        await hosting.host_app(study_app(study, access), listener, purpose)
 
 
 async def aserve(
@@ -54,14 +54,20 @@ async def aserve(
     out: str | Path = "runs/serve",
     queue: int = SERVE_QUEUE,
     cache: str | Path | None = None,
+    erase_after: float | None = None,
     host: str = LOOPBACK,
     port: int = SERVE_PORT,
     allow_hosts: Sequence[str] = (),
     token: str | None = None,
 ) -> None:
-    """Judge what is sent over HTTP into the run `out`, and serve that run's review page."""
+    """Judge what is sent over HTTP into the run `out`, and serve that run's review page.
+
+    With `erase_after`, each item is erased once it is that many seconds old.
+    """
     access = Access.of(host, allow_hosts, token)
-    opening = debate.open_service(config, out=out, overrides=overrides, queue=queue, cache=cache)
+    opening = debate.open_service(
+        config, out=out, overrides=overrides, queue=queue, cache=cache, erase_after=erase_after
+    )
     with hosting.listen(host, port) as listener:
         async with opening as service:
             with debate.ReviewQueue(service.run) as reviews:

@@ -2,26 +2,24 @@
 
 import getpass
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Annotated
 
-from fastapi import APIRouter, FastAPI, Form, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 import debate
-from debate_web import endpoints, review_pages, study_pages, summary_page
+from debate_web import endpoints, review_acts, review_pages, sign_in, study_pages, summary_page
 from debate_web.access import Access
 from debate_web.gate import Gate
-from debate_web.guard import COOKIE, Guard
+from debate_web.guard import Guard
 from debate_web.metrics import Metrics
-from debate_web.rendering import STATIC, faults, page, problem
+from debate_web.rendering import STATIC, faults, problem
 
-SESSION_SECONDS = 30 * 24 * 3600
+_REVIEWING = review_pages.router, review_acts.router, summary_page.router
 
 
 @dataclass(frozen=True)
@@ -29,32 +27,42 @@ class Site:
     """What the frame around each page needs."""
 
     name: str
+    reviewer: str = ""
+    """The name of a visitor who gives none. If it is empty, they are asked for one."""
+    shared: bool = False
+    """Whether visitors sign in."""
     serving: bool = False
-    blind: bool = False
 
 
 def view_app(queue: debate.ReviewQueue, access: Access, reviewer: str | None) -> FastAPI:
-    app = _app(Site(queue.run.path.resolve().name), queue, review_pages.router, summary_page.router)
-    app.state.reviewer = reviewer or app.state.reviewer
+    app = _app(_review_site(queue, access, reviewer), *_REVIEWING)
+    app.state.queue = queue
     return _guarded(app, access)
 
 
-def study_app(study: debate.Study, queue: debate.ReviewQueue, access: Access) -> FastAPI:
-    app = _app(Site("Blind study", blind=True), queue, study_pages.router)
+def study_app(study: debate.Study, access: Access) -> FastAPI:
+    app = _app(Site("Blind study"), study_pages.router)
     app.state.study = study
     return _guarded(app, access)
 
 
 def service_app(service: debate.Service, queue: debate.ReviewQueue, access: Access) -> FastAPI:
-    site = Site(queue.run.path.resolve().name, serving=True)
-    app = _app(site, queue, review_pages.router, summary_page.router)
-    app.state.service, app.state.metrics = service, Metrics(service)
+    app = _app(replace(_review_site(queue, access, None), serving=True), *_REVIEWING)
+    app.state.queue, app.state.service, app.state.metrics = queue, service, Metrics(service)
     app.include_router(endpoints.router)
     app.add_middleware(Gate, service=service, metrics=app.state.metrics)
     return _guarded(app, access)
 
 
-def _app(site: Site, queue: debate.ReviewQueue, *routers: APIRouter) -> FastAPI:
+def _review_site(queue: debate.ReviewQueue, access: Access, reviewer: str | None) -> Site:
+    """Describe the review pages. The server's login names a visitor only if it isn't shared."""
+    if not (reviewer or access.token):
+        with suppress(KeyError, OSError):
+            reviewer = getpass.getuser()
+    return Site(queue.names[0], " ".join((reviewer or "").split()), access.token is not None)
+
+
+def _app(site: Site, *routers: APIRouter) -> FastAPI:
     app = FastAPI(
         title="debate serve",
         version=version("debate-toolkit"),
@@ -63,11 +71,9 @@ def _app(site: Site, queue: debate.ReviewQueue, *routers: APIRouter) -> FastAPI:
         redoc_url=None,
         openapi_url="/openapi.json" if site.serving else None,
     )
-    app.state.site, app.state.queue, app.state.reviewer = site, queue, ""
-    with suppress(KeyError, OSError):
-        app.state.reviewer = getpass.getuser()
+    app.state.site = site
     app.mount("/static", StaticFiles(directory=STATIC))
-    for router in (_login, *routers):
+    for router in (sign_in.router, *routers):
         app.include_router(router, include_in_schema=False)
     for kind in (debate.DebateError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _answer_error)
@@ -95,24 +101,3 @@ async def _answer_error(request: Request, error: Exception) -> Response:
         case ClientDisconnect():
             return problem(request, 400, "The request was cut short.")
     return problem(request, 503, str(error))
-
-
-_login = APIRouter()
-
-
-@_login.get("/login")
-def ask_for_token(request: Request) -> Response:
-    return page(request, "login", wrong=False, site=None)
-
-
-@_login.post("/login")
-def take_token(request: Request, token: Annotated[str, Form()] = "") -> Response:
-    access: Access = request.app.state.access
-    if not access.admits(token.strip()):
-        return page(request, "login", 401, wrong=True, site=None)
-    response = RedirectResponse("/", 303)
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(
-        COOKIE, access.cookie, SESSION_SECONDS, secure=secure, httponly=True, samesite="lax"
-    )
-    return response

@@ -1,6 +1,7 @@
 """`debate view`, `debate reviews` and `debate serve`."""
 
 import io
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -38,6 +39,12 @@ def address_options(port: int) -> Callable[[Command], Command]:
     return lambda command: host(number(names(command)))
 
 
+def _seconds(age: str) -> float:
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", age)):
+        raise ValueError("Give a number and its unit, as in 30d, 12h, 90m or 45s.")
+    return float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]]
+
+
 def _open(run: Path, task: str | None) -> "debate.Run":
     return debate.Run(run).only(task) if task else debate.Run(run)
 
@@ -46,7 +53,11 @@ def _open(run: Path, task: str | None) -> "debate.Run":
 @click.argument("run", type=PATH)
 @click.argument("other", type=PATH, required=False)
 @task_option
-@click.option("--reviewer", metavar="NAME", help="The name on reviews. By default your login.")
+@click.option(
+    "--reviewer",
+    metavar="NAME",
+    help="The name on reviews. By default your login, or with a token each visitor's own.",
+)
 @click.option("--blind", is_flag=True, help="Serve a blind study, and none of the verdicts.")
 @click.option(
     "--items", "size", type=click.IntRange(2), help="Blind: items to label. [default: 20]"
@@ -79,7 +90,7 @@ def view(
     type=click.Choice(["labels", "history", "study", "ratings"]),
     default="labels",
     show_default=True,
-    help="Current labels, every review and comment, or a blind study's labels or ratings.",
+    help="Current labels, the history of every act, or a blind study's labels or ratings.",
 )
 @task_option
 @click.option("--format", type=click.Choice(["jsonl", "csv"], case_sensitive=False))
@@ -103,6 +114,12 @@ def reviews(
     default=SERVE_QUEUE,
     show_default=True,
     help="How many items may wait. Past that, the answer is 429.",
+)
+@click.option(
+    "--erase-after",
+    type=_seconds,
+    metavar="AGE",
+    help="Erase each item once it is this old, as in 30d, 12h, 90m or 45s.",
 )
 @address_options(SERVE_PORT)
 def serve(**options: Any) -> None:

@@ -13,6 +13,7 @@ from starlette.datastructures import UploadFile
 import debate
 from debate_web import schemas
 from debate_web.rendering import clients_fault, page
+from debate_web.review_pages import Filter, Queue, frame
 
 Model = TypeVar("Model", bound=BaseModel)
 Rows = list[dict[str, Any]]
@@ -97,10 +98,19 @@ async def result(service: Service, id: str) -> Response:
     return _reply(rows)
 
 
+@router.delete("/v1/result", status_code=204, responses=schemas.problems(404, 422, 503))
+async def erase(service: Service, id: str) -> None:
+    """Erase an item for good: its row, files, model calls, reviews and study answers."""
+    if not await service.erase([id]):
+        raise HTTPException(404, "No item with that id has been judged.")
+
+
 @router.get("/health", responses=schemas.problems(503))
 async def health(service: Service) -> schemas.Health:
-    """Answers once the backends have started, and for as long as the budget lasts."""
+    """Answers once the backends have started, while the budget lasts and the disk has room."""
     service.check_budget()
+    if service.problem:
+        raise HTTPException(503, service.problem)
     return schemas.Health(status="ok", load=service.load, capacity=service.capacity)
 
 
@@ -111,8 +121,9 @@ async def metrics(request: Request) -> Response:
 
 
 @router.get("/docs", include_in_schema=False)
-def docs_page(request: Request) -> Response:
-    return page(request, "docs", api=request.app.openapi(), url=str(request.base_url).rstrip("/"))
+def docs_page(request: Request, queue: Queue, filter: Filter) -> Response:
+    api, url = request.app.openapi(), str(request.base_url).rstrip("/")
+    return page(request, "docs", api=api, url=url, **frame(request, queue, filter))
 
 
 async def _rows(request: Request, job: debate.Job) -> Rows:
@@ -149,15 +160,17 @@ async def _submission(request: Request) -> debate.Submission:
         return (await _json(request, schemas.Item)).submission()
     if _media_type(request) not in FORMS:
         raise HTTPException(415, "Send JSON, or a form, as in: curl -F image=@meme.png.")
-    async with request.form(max_files=1, max_fields=len(schemas.Item.model_fields)) as form:
-        fields = dict(form)
-        image = fields.pop("image", "")
-        misnamed = any(isinstance(value, UploadFile) for value in fields.values())
-        if misnamed or (image and not isinstance(image, UploadFile)):
+    most_fields = len(schemas.Item.model_fields)
+    async with request.form(max_files=schemas.MAX_FILES, max_fields=most_fields) as form:
+        uploads = [file for name in schemas.FILE_FIELDS for file in form.getlist(name) if file]
+        fields = {name: value for name, value in form.items() if name not in schemas.FILE_FIELDS}
+        files = [upload for upload in uploads if isinstance(upload, UploadFile)]
+        if files != uploads or any(isinstance(value, UploadFile) for value in fields.values()):
             raise debate.UsageError(
-                f"'image' must be a file, and no other field may be, as in: "
+                f"'image' and 'images' must be files, and no other field may be, as in: "
                 f"curl -F image=@meme.png. {schemas.NO_PATHS}"
             )
         with clients_fault():
             item = schemas.Item.model_validate(fields)
-        return item.submission(await image.read() if isinstance(image, UploadFile) else None)
+        # A browser's form with no file chosen sends one with neither a name nor bytes.
+        return item.submission([await file.read() for file in files if file.filename or file.size])

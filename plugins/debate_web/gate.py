@@ -13,7 +13,7 @@ JUDGING = ("/v1/judge", "/v1/batch", "/v1/stream")
 
 
 class Gate:
-    """Middleware that answers 429 while the service is full, and times requests to judge."""
+    """Middleware that refuses requests to judge while the queue or the disk is full."""
 
     def __init__(self, app: ASGIApp, service: debate.Service, metrics: Metrics) -> None:
         self._app, self._service, self._metrics = app, service, metrics
@@ -30,14 +30,18 @@ class Gate:
             status = message.get("status", status)
             await send(message)
 
-        admitted = max(self._inside, self._service.load) < self._service.capacity
+        stopped = self._service.problem
+        admitted = not stopped and max(self._inside, self._service.load) < self._service.capacity
         self._inside += admitted
         try:
-            await (self._app if admitted else self._refusal(scope))(scope, receive, send_and_note)
+            app = self._app if admitted else self._refusal(scope, stopped)
+            await app(scope, receive, send_and_note)
         finally:
             self._inside -= admitted
             self._metrics.count_request(scope["path"], status, time.perf_counter() - started)
 
-    def _refusal(self, scope: Scope) -> ASGIApp:
+    def _refusal(self, scope: Scope, stopped: str | None) -> ASGIApp:
+        if stopped:
+            return problem(Request(scope), 503, stopped)
         full = debate.QueueFull(self._service.retry_after)
         return problem(Request(scope), 429, str(full), {"retry-after": str(full.retry_after)})

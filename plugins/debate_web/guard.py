@@ -9,12 +9,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from debate_web.access import Access
-from debate_web.rendering import API_PREFIX, problem, wants_page
+from debate_web.rendering import API_PREFIX, address, link, problem, wants_page
 
 MAX_UPLOAD_BYTES = 20 * 2**20
 MAX_FORM_BYTES = 2**17
 BODY_SECONDS = 60
-COOKIE = "debate_session"
 
 HEADERS = {
     "content-security-policy": (
@@ -53,6 +52,8 @@ class Guard:
 
     def _refusal(self, request: Request, limit: int) -> Response | None:
         headers, path = request.headers, request.scope["path"]
+        if path == "/live":
+            return None
         if not self._access.answers_to(headers.get("host", "")):
             remedy = "To use that name, start the server with --allow-host NAME."
             return problem(request, 400, f"The Host header is not this server's. {remedy}")
@@ -61,9 +62,11 @@ class Guard:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         token = token if scheme.lower() == "bearer" else ""
         is_open = path == "/login" or path.startswith("/static/")
-        if not (is_open or self._access.admits(token, request.cookies.get(COOKIE, ""))):
+        cookie = request.cookies.get(self._access.cookie_name, "")
+        if not (is_open or self._access.admits(token, cookie)):
             if wants_page(request):
-                return RedirectResponse("/login", 303)
+                wanted = address(request) if request.method == "GET" else "/"
+                return RedirectResponse(link("/login", next=None if wanted == "/" else wanted), 303)
             message = "Send the server's token, as the header Authorization: Bearer TOKEN."
             return problem(request, 401, message, {"www-authenticate": "Bearer"})
         length = headers.get("content-length", "")

@@ -1,5 +1,6 @@
 """Pages from templates. Every value is escaped, and no template marks one as safe."""
 
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlunsplit
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -27,6 +28,18 @@ def link(path: str, *groups: Mapping[str, Any], **values: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
+def address(request: Request) -> str:
+    """The path and the query that were asked for."""
+    return urlunsplit(
+        ("", "", request.scope["path"], request.scope["query_string"].decode("latin-1"), "")
+    )
+
+
+def within_site(wanted: str) -> str:
+    """Return an address that a form asks to go on to, unless it could lead to another site."""
+    return wanted if re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
+
+
 @cache
 def static(name: str) -> str:
     """An address that changes with the file, so that a browser may keep it."""
@@ -40,13 +53,13 @@ def tone(label: str | None, task: Task) -> str:
     return "flagged" if label == task.flagged else "clear"
 
 
-def by_round(turns: tuple[Turn, ...], reverse: bool = False) -> list[tuple[int, list[Turn]]]:
-    """A round with one turn from each speaker keeps the speakers in the same columns."""
+def by_round(turns: tuple[Turn, ...]) -> list[tuple[int, list[Turn]]]:
+    """Group turns by round. Where each side speaks once, it keeps to its own column."""
     order = list(dict.fromkeys(turn.speaker for turn in turns))
     rounds = [(number, list(group)) for number, group in groupby(turns, lambda turn: turn.round)]
     for _, group in rounds:
         if len({turn.speaker for turn in group}) == len(group) and all(t.stance for t in group):
-            group.sort(key=lambda turn: order.index(turn.speaker), reverse=reverse)
+            group.sort(key=lambda turn: order.index(turn.speaker))
     return rounds
 
 
@@ -86,7 +99,11 @@ for _name in _templates.list_templates(["html"]):
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    shared = {"site": request.app.state.site, "path": request.scope["path"]}
+    shared = {
+        "site": request.app.state.site,
+        "path": request.scope["path"],
+        "address": address(request),
+    }
     return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
 
 
@@ -110,6 +127,12 @@ def clients_fault() -> Iterator[None]:
         raise HTTPException(422, faults(error.errors())) from None
 
 
+def _came_from(request: Request) -> str | None:
+    """The page whose form was sent. Browsers name it only to its own site."""
+    _, _, path = request.headers.get("referer", "").partition("//")[2].partition("/")
+    return within_site(f"/{path}") if request.method == "POST" else None
+
+
 def problem(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
@@ -117,6 +140,8 @@ def problem(
     message = message.encode(errors="replace").decode()
     if not wants_page(request):
         return JSONResponse({"detail": message}, status, headers)
-    response = page(request, "problem", status, message=message, site=None)
+    response = page(
+        request, "problem", status, message=message, site=None, back=_came_from(request)
+    )
     response.headers.update(headers or {})
     return response

@@ -1,19 +1,16 @@
-"""The queue, one item, and reviewing it."""
+"""The pages of the queue and of one item."""
 
 import math
 from typing import Annotated, Any
-from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
 import debate
 from debate_web.pictures import picture
 from debate_web.rendering import clients_fault, link, page
 from debate_web.saliency import read_saliency
-
-REVIEWER_COOKIE = "debate_reviewer"
-YEAR_SECONDS = 365 * 24 * 3600
+from debate_web.visitor import Visitor, visitor_of
 
 router = APIRouter()
 
@@ -31,41 +28,67 @@ async def _filter(request: Request) -> debate.QueueFilter:
 Queue = Annotated[debate.ReviewQueue, Depends(_queue)]
 Filter = Annotated[debate.QueueFilter, Depends(_filter)]
 Number = Annotated[int, Query(ge=0, lt=2**31)]
-Text = Annotated[str, Form()]
 
 
-def _categories(queue: Queue, id: str) -> dict[str, debate.QueueItem]:
+def categories_of(queue: debate.ReviewQueue, id: str) -> dict[str, debate.QueueItem]:
     if not (categories := queue.item(id)):
         raise HTTPException(404, "The run has no item with that id.")
     return categories
 
 
-Categories = Annotated[dict[str, debate.QueueItem], Depends(_categories)]
+def kept(filter: debate.QueueFilter) -> dict[str, Any]:
+    """The part of an address that keeps a filter in force."""
+    return filter.model_dump(exclude_defaults=True)
 
 
-async def _item(queue: Queue, categories: Categories, of: str | None = None) -> debate.QueueItem:
-    return categories[queue.task(of).name]
-
-
-Item = Annotated[debate.QueueItem, Depends(_item)]
-
-
-def _shared(
-    request: Request, queue: debate.ReviewQueue, filter: debate.QueueFilter, done: int
+def frame(
+    request: Request, queue: debate.ReviewQueue, filter: debate.QueueFilter
 ) -> dict[str, Any]:
+    """Gather what every page of the review site shows around its own content."""
+    visitor = visitor_of(request)
     return {
-        "tasks": queue.run.tasks,
-        "against": queue.against.path.resolve().name if queue.against is not None else None,
-        "filter": filter,
-        "kept": filter.model_dump(exclude_defaults=True),
-        "done": queue.review(done) if done else None,
-        "reviewer": _reviewer(request),
         "version": queue.version(),
+        "tasks": queue.run.tasks,
+        "rules": queue.run.policy.rules if queue.run.policy else {},
+        "against": queue.names[1] if queue.against else None,
+        "counts": queue.counts(),
+        "filter": filter,
+        "kept": kept(filter),
+        "visitor": visitor,
+        "seen_today": 0 if visitor.limit is None else len(queue.team.seen_today(visitor.name)),
+        "last": _last_reviews(queue, visitor),
     }
 
 
-def _reviewer(request: Request) -> str:
-    return unquote(request.cookies.get(REVIEWER_COOKIE, "")) or request.app.state.reviewer
+def _last_reviews(queue: debate.ReviewQueue, visitor: Visitor) -> list[debate.Review]:
+    """Find the reviews that a visitor's last press made, withdrew or restored."""
+    found = []
+    for act in filter(None, map(queue.review, visitor.last_acts)):
+        review = queue.review(act.target) if act.target else act
+        # Someone else may have changed it since, and then there is nothing to undo.
+        if review and act.reviewer == visitor.name and review.stands == (act.act != "withdrawal"):
+            found.append(review)
+    return found
+
+
+def take_next(
+    request: Request,
+    queue: debate.ReviewQueue,
+    filter: debate.QueueFilter,
+    reviewer: str,
+    after: debate.QueueItem | None = None,
+) -> tuple[str, str] | None:
+    """Give a person the next free item, within their daily limit."""
+    limit = visitor_of(request).limit
+    within_limit = limit is None or len(queue.team.seen_today(reviewer)) < limit
+    return queue.take(filter, reviewer, after, flagged_images=within_limit)
+
+
+def address_of(key: tuple[str, str] | None, filter: debate.QueueFilter) -> str:
+    """Link to an item under a category, or for None to the queue, which says that none is left."""
+    if key is None:
+        return link("/", kept(filter), finished=True)
+    return link("/item", kept(filter), id=key[0], of=key[1])
 
 
 @router.get("/")
@@ -74,93 +97,94 @@ def queue_page(
     queue: Queue,
     filter: Filter,
     number: Annotated[int, Query(alias="page", ge=1, lt=2**31)] = 1,
-    done: Number = 0,
+    finished: bool = False,
 ) -> Response:
-    shared = _shared(request, queue, filter, done)
+    shown = frame(request, queue, filter)
     items, total = queue.page(filter, number)
     pages = max(math.ceil(total / queue.page_size), 1)
     if number > pages:
-        return RedirectResponse(link("/", shared["kept"], page=pages), 303)
+        return RedirectResponse(link("/", kept(filter), page=pages), 303)
     labels = {label: None for task in queue.run.tasks for label in task.spellings()}
-    shared |= {"items": items, "total": total, "number": number, "pages": pages}
-    return page(request, "queue", counts=queue.counts(), labels=labels, **shared)
+    shown |= {"items": items, "total": total, "number": number, "pages": pages, "labels": labels}
+    return page(request, "queue", holders=queue.team.holders(), finished=finished, **shown)
+
+
+@router.get("/next")
+def next_item(request: Request, queue: Queue, filter: Filter) -> Response:
+    """Open the first free item that needs a label, or else the first that has one."""
+    name = visitor_of(request).name
+    key = take_next(request, queue, filter, name)
+    if key is None and filter.review is None:
+        key = take_next(request, queue, filter.model_copy(update={"review": "yes"}), name)
+    return RedirectResponse(address_of(key, filter), 303)
 
 
 @router.get("/item")
 def item_page(
-    request: Request,
-    queue: Queue,
-    filter: Filter,
-    categories: Categories,
-    item: Item,
-    done: Number = 0,
+    request: Request, queue: Queue, filter: Filter, id: str, of: str | None = None
 ) -> Response:
+    shown, categories = frame(request, queue, filter), categories_of(queue, id)
+    item, name = categories[queue.task(of).name], shown["visitor"].name
     around = queue.neighbours(filter, item)
     return page(
         request,
         "item",
         item=item,
         categories=categories,
+        agreed=_verdicts_to_agree_with(item, categories),
+        holder=queue.team.hold(name, id) if name else None,
         around=around,
         page_number=around.before // queue.page_size + 1,
         saliency=read_saliency(queue.run, item),
-        **_shared(request, queue, filter, done),
+        **shown,
     )
 
 
+def _verdicts_to_agree_with(
+    item: debate.QueueItem, categories: dict[str, debate.QueueItem]
+) -> list[tuple[str, str, str, int]]:
+    """List the verdicts on an item that no one has reviewed, starting with the one in view."""
+    ordered = sorted(categories.values(), key=lambda each: each is not item)
+    return [
+        (each.task.name, each.result.label, each.content, each.last_act)
+        for each in ordered
+        if each.result.label is not None and each.reviewed is None
+    ]
+
+
 @router.get("/prompts")
-def prompts_page(request: Request, queue: Queue, item: Item) -> Response:
-    return page(request, "prompts", item=item, calls=queue.run.calls(item.result))
+def prompts_page(
+    request: Request, queue: Queue, filter: Filter, id: str, of: str | None = None
+) -> Response:
+    # A policy's rules share one debate, whose calls are stored with the first rule.
+    item = categories_of(queue, id)[queue.task(None if queue.run.policy else of).name]
+    calls = queue.run.calls(item.result)
+    return page(request, "prompts", item=item, calls=calls, **frame(request, queue, filter))
 
 
 @router.get("/image")
-def image(item: Item, blurred: bool = False) -> Response:
-    return picture(item, blurred=blurred)
+def image(
+    request: Request,
+    queue: Queue,
+    id: str,
+    number: Number = 0,
+    reviewer: str = "",
+    blurred: bool = False,
+) -> Response:
+    items, visitor = list(categories_of(queue, id).values()), visitor_of(request)
+    try:
+        response = picture(items[0].image(number), blurred=blurred)
+    except debate.ItemError as error:
+        raise HTTPException(404, str(error)) from None
+    if blurred or visitor.limit is None or not any(item.flagged for item in items):
+        return response
+    if not queue.team.may_see(reviewer or visitor.name, id, visitor.limit):
+        raise HTTPException(
+            403, f"You have reached your daily limit of {visitor.limit:,} flagged images."
+        )
+    return response
 
 
 @router.get("/version")
 def version(queue: Queue) -> Response:
     return PlainTextResponse(queue.version())
-
-
-@router.post("/review")
-def review(
-    request: Request,
-    queue: Queue,
-    filter: Filter,
-    item: Item,
-    content: Text,
-    label: Text = "",
-    answer: Text = "",
-    comment: Text = "",
-) -> Response:
-    """A label moves on to the next item, and a comment alone stays."""
-    added = debate.add_review(
-        queue.run.only(item.task.name),
-        item.row.id,
-        label or answer.strip() or None,
-        comment=comment.replace("\r\n", "\n"),
-        reviewer=_reviewer(request),
-        content=content,
-    )
-    kept = filter.model_dump(exclude_defaults=True) | {"done": added.number}
-    following = queue.neighbours(filter, item).next if added.label else (added.id, added.task)
-    if following is None:
-        return RedirectResponse(link("/", kept), 303)
-    return RedirectResponse(link("/item", kept, id=following[0], of=following[1]), 303)
-
-
-@router.post("/withdraw")
-def withdraw(queue: Queue, filter: Filter, number: Number) -> Response:
-    if (found := queue.review(number)) is None:
-        raise HTTPException(404, "There is no such review. It may have been withdrawn already.")
-    debate.withdraw_review(queue.run, number)
-    kept = filter.model_dump(exclude_defaults=True)
-    return RedirectResponse(link("/item", kept, id=found.id, of=found.task), 303)
-
-
-@router.post("/reviewer")
-def name_reviewer(name: Annotated[str, Form(max_length=100)] = "") -> Response:
-    response = RedirectResponse("/", 303)
-    response.set_cookie(REVIEWER_COOKIE, quote(name.strip()), YEAR_SECONDS, httponly=True)
-    return response

@@ -14,7 +14,9 @@ class Saliency(BaseModel):
     target: str
     words: list[tuple[str, FiniteFloat]]
     regions: list[list[FiniteFloat]] | None = None
-    """The rows of a grid over the whole image."""
+    """The rows of a grid over the whole of one picture."""
+    picture: int = 0
+    """Which one, among the pictures, frames and tiles that were judged."""
 
     def word_levels(self) -> list[tuple[str, int]]:
         """Each word with its weight, from -4 (most against the target) to 4."""

@@ -1,6 +1,7 @@
 """What the service takes and gives, as its OpenAPI document describes it."""
 
 import base64
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -8,31 +9,34 @@ from pydantic import BaseModel, ConfigDict, Field
 import debate
 
 MAX_BATCH = 32
+MAX_FILES = 200
+FILE_FIELDS = ("image", "images")
 NO_PATHS = "Paths and URLs are never read."
 
 
 class Item(BaseModel):
-    """A text, an image or both."""
+    """A text, pictures or clips, or both."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     text: str = Field("", examples=["Monday morning. Coffee, my best friend."])
     image: str | None = Field(None, description="The image's bytes: a file, or base64 in JSON.")
+    images: list[str] = Field([], description="Several pictures or clips, judged as one post.")
     id: str | None = Field(None, description="By default a hash of the item's content.")
     caption: str = Field("", description="A description of the image.")
     options: dict[str, str] = Field({}, description="For multiple choice: A, B, ... with texts.")
     columns: dict[str, str] = Field({}, description="Other values, which come back in the row.")
 
-    def submission(self, upload: bytes | None = None) -> debate.Submission:
+    def submission(self, uploads: Sequence[bytes] = ()) -> debate.Submission:
+        encoded = [self.image, *self.images] if self.image else self.images
         try:
-            image = base64.b64decode("".join((self.image or "").split()), validate=True)
+            files = [base64.b64decode("".join(each.split()), validate=True) for each in encoded]
         except ValueError:
-            raise debate.UsageError(
-                f"'image' must be the image's bytes in base64. {NO_PATHS}"
-            ) from None
-        return debate.Submission(
-            image=upload or image or None, **self.model_dump(exclude={"image"})
-        )
+            raise debate.UsageError(f"An image must be its bytes in base64. {NO_PATHS}") from None
+        if not all((*files, *uploads)):
+            raise debate.UsageError("One of the files is empty. Remove it, or save it again.")
+        fields = self.model_dump(exclude=set(FILE_FIELDS))
+        return debate.Submission(images=[*files, *uploads], **fields)
 
 
 class Batch(BaseModel):
@@ -47,14 +51,23 @@ class Row(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     id: str
-    task: str = Field(description="The category.")
+    task: str = Field(description="The category, or the policy.")
     image: str | None = Field(description="Where the server keeps the image.")
+    images: list[str] | None = Field(None, description="All of them, if it has several.")
     text: str
     status: Literal["decided", "undecided", "refused", "failed"]
     reason: str | None = Field(description="Why it is not decided, or the judge's own remark.")
     label: str | None = Field(description="Null unless decided.")
     probabilities: dict[str, float] | None
     explanation: str | None
+    rules: list[str] | None = Field(None, description="With a policy's rules: those it breaks.")
+    severity: str | None = Field(None, description="The worst among those rules.")
+    by_rule: dict[str, Any] | None = Field(None, description="Each rule's own verdict and review.")
+    rationale: str | None = Field(None, description="The judge's reasoning, if it gave some.")
+    score: float | None = Field(None, description="For a task with a scale.")
+    reviewed_label: str | None = Field(
+        None, description="A person's label for it or for the same content. It outranks `label`."
+    )
     turns: list[debate.Turn] | None
     usage: dict[str, float | None]
     route: str | None = Field(None, description="With triage: triaged, checked or repost.")
@@ -83,8 +96,9 @@ def request_body(*, batch: bool) -> dict[str, Any]:
         schema["properties"]["items"]["items"] = item
         content = {"application/json": {"schema": schema}}
     else:
-        fields = {name: {"type": "string"} for name in ("text", "id", "caption")}
+        fields: dict[str, Any] = {name: {"type": "string"} for name in ("text", "id", "caption")}
         fields["image"] = {"type": "string", "format": "binary"}
+        fields["images"] = {"type": "array", "items": fields["image"]}
         form = {"type": "object", "properties": fields, "additionalProperties": False}
         content = {"application/json": {"schema": item}, "multipart/form-data": {"schema": form}}
     return {"requestBody": {"required": True, "content": content}}

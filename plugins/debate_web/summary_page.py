@@ -2,13 +2,14 @@
 
 from collections import Counter
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
 
 import debate
-from debate_web.rendering import page
-from debate_web.review_pages import Queue
+from debate_web.rendering import link, page
+from debate_web.review_pages import Filter, Queue, frame, kept
 
 MAX_LABELS = 30
 
@@ -17,34 +18,54 @@ router = APIRouter()
 
 @router.get("/summary")
 def summary_page(
-    request: Request, queue: Queue, task: str | None = None, reviews_only: bool = False
+    request: Request,
+    queue: Queue,
+    filter: Filter,
+    of: str | None = None,
+    reviews_only: bool = False,
 ) -> Response:
-    version, chosen = queue.version(), queue.task(task)
-    tally = queue.tally(task, reviews_only=reviews_only)
-    # Open answers that differ as text may both be right, which takes `debate eval` to say.
-    scored = chosen.labels != "open"
+    shown, chosen = frame(request, queue, filter), queue.task(of or filter.task)
+    tally = queue.tally(chosen.name, reviews_only=reviews_only)
+    # Open answers may need a grader, and scores have other measures.
+    scored = chosen.labels != "open" and not chosen.scale
     bins = tally.calibration if scored else []
     return page(
         request,
         "summary",
-        version=version,
         task=chosen,
-        tasks=queue.run.tasks,
-        against=None if queue.against is None else queue.against.path.resolve().name,
         reviews_only=reviews_only,
         tally=tally,
+        usage=queue.tally().usage if queue.run.policy else tally.usage,
         confusion=_matrix(tally.confusion, chosen) if scored else None,
         agreement=_matrix(tally.reviews, chosen),
         versus=_matrix(tally.versus, chosen),
         bins=bins,
         gap=fmean([abs(b.stated - b.right) for b in bins], [b.n for b in bins]) if bins else None,
+        # A service updates this while it runs, so it is read afresh.
+        drift=debate.Run(queue.run.path).meta.get("drift"),
         triage=_triage(queue.run, chosen),
         study=_study(queue.run, chosen),
+        **shown,
     )
 
 
+@router.post("/remove-participant")
+def remove_participant(
+    request: Request,
+    queue: Queue,
+    filter: Filter,
+    name: Annotated[str, Form()],
+    confirmed: Annotated[bool, Form()] = False,
+) -> Response:
+    back = link("/summary", kept(filter))
+    if not confirmed:
+        return page(request, "remove", name=name, back=back, **frame(request, queue, filter))
+    debate.remove_participant(queue.run, name)
+    return RedirectResponse(back, 303)
+
+
 def _matrix(counts: Counter[Any], task: debate.Task) -> dict[str, Any] | None:
-    """Counts of pairs of labels as a table. None stands for no verdict."""
+    """Lay out counts of pairs of labels as a table. None stands for no verdict."""
     if not counts:
         return None
     occurring = sorted({label for pair in counts for label in pair if label is not None})
@@ -66,11 +87,18 @@ def _triage(run: debate.Run, task: debate.Task) -> dict[str, Any] | None:
     return dict(next(sections) | thresholds)
 
 
-def _study(run: debate.Run, task: debate.Task) -> dict[str, dict[bool, list[bool]]]:
-    """For each participant, which answers were right without and with the arguments."""
-    found: dict[str, dict[bool, list[bool]]] = {}
-    for answer in debate.review_rows(run, "study"):
-        if answer["task"] == task.name and answer["gold"] is not None:
-            marks = found.setdefault(answer["participant"], {False: [], True: []})
-            marks[answer["arguments"]].append(answer["label"] == answer["gold"])
-    return found
+def _study(run: debate.Run, task: debate.Task) -> dict[str, Any] | None:
+    """Mark each participant's labels, without and with the arguments.
+
+    They are held against the gold labels, or against the judge's verdicts if there are none.
+    """
+    if not (participants := debate.study_participants(run)):
+        return None
+    answers = [row for row in debate.review_rows(run, "study") if row["task"] == task.name]
+    truth = "gold" if any(answer["gold"] is not None for answer in answers) else "verdict"
+    marks: dict[str, dict[bool, list[bool]]] = {n: {False: [], True: []} for n in participants}
+    for answer in answers:
+        if (right := answer.get(truth)) is not None:
+            same = task.same_answer(answer["label"], right)
+            marks[answer["participant"]][answer["arguments"]].append(same)
+    return {"participants": participants, "marks": marks, "truth": truth}

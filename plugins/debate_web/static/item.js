@@ -1,57 +1,62 @@
-// One item: its image, its comment, its prompts, and ratings from the keyboard.
+// One item: its draft comment, its place in the team's queue, and its prompts.
 "use strict";
 
-const picture = document.querySelector(".picture");
-if (picture) {
-  const image = picture.querySelector("img");
-  const blurred = image.src;
-  let wanted = false;
+const RENEW_MS = 30_000;
+const IDLE_MS = 600_000;
 
-  const show = async (shown) => {
-    wanted = shown;
-    if (shown) {
-      const full = new Image();
-      full.src = picture.dataset.image;
-      try {
-        await full.decode();
-      } catch {
-        return explain();
-      }
-      if (!wanted) return;
-      picture.style.setProperty("--ratio", full.width / full.height);
-    }
-    picture.setAttribute("aria-pressed", shown);
-    image.src = shown ? picture.dataset.image : blurred;
-  };
-  const explain = async () => {
-    const reply = await fetch(picture.dataset.image);
-    if (!reply.ok) picture.querySelector(".cover").textContent = (await reply.json()).detail;
-  };
-
-  picture.addEventListener("click", () => show(!wanted));
-  image.decode().catch(() => wanted || explain());
-  if (sessionStorage.getItem("images")) show(true);
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "I" || event.ctrlKey || event.metaKey || event.target.matches(BOXES)) return;
-    const kept = !sessionStorage.getItem("images");
-    sessionStorage.setItem("images", kept ? "shown" : "");
-    show(kept);
+// A comment that is left half written, or whose review was refused, is there on the way back.
+function keepDraft(form) {
+  const { id, of, reviewer, comment } = form.elements;
+  const key = JSON.stringify(["draft", id.value, of.value, reviewer.value]);
+  const keep = (sent) => sessionStorage.setItem(key, JSON.stringify({ text: comment.value, sent }));
+  const draft = JSON.parse(sessionStorage.getItem(key));
+  // If the item has had an act since the draft was sent, the draft was stored.
+  if (draft?.text && (draft.sent ?? form.elements.seen.value) === form.elements.seen.value) comment.value = draft.text;
+  comment.addEventListener("input", () => keep(null));
+  addEventListener("submit", (event) => event.target === form && !event.defaultPrevented && keep(form.elements.seen.value));
+  form.querySelector(".comment").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || !event.target.matches(BOXES)) return;
+    event.preventDefault();
+    if (event.target.value.trim()) form.requestSubmit();
   });
+}
+
+// The item is this person's while they are at its page, and goes back when they leave.
+function holdItem(form) {
+  const body = new URLSearchParams({ id: form.elements.id.value, reviewer: form.elements.reviewer.value });
+  const notice = document.querySelector("#held");
+  let active = Date.now();
+  const renew = async () => {
+    if (document.hidden || leaving || Date.now() - active > IDLE_MS) return;
+    const reply = await fetch("/hold", { method: "POST", body }).catch(() => null);
+    if (!reply?.ok) return;
+    const { holder } = await reply.json();
+    notice.hidden = !holder;
+    notice.querySelector("bdi").textContent = holder;
+  };
+  const wake = () => {
+    const wasIdle = Date.now() - active > IDLE_MS;
+    active = Date.now();
+    if (wasIdle) renew();
+  };
+  for (const name of ["keydown", "pointermove", "scroll"]) addEventListener(name, wake, { passive: true });
+  document.addEventListener("visibilitychange", renew);
+  setInterval(renew, RENEW_MS);
+  // A reload gives the item back after the server has held it for the new page.
+  if (performance.getEntriesByType("navigation")[0]?.type !== "navigate") setTimeout(renew, 200);
+
+  // An act or another item's page moves the hold itself.
+  let moving = false;
+  document.addEventListener("click", (event) => (moving = !!event.target.closest("a[href^='/item'], a[href^='/next']")));
+  addEventListener("pagehide", () => leaving || moving || navigator.sendBeacon("/leave", body));
 }
 
 const review = document.querySelector("#review");
 if (review) {
-  // A comment that is left half written is still there on the way back.
-  const draft = `draft ${review.elements.content.value} ${new URL(review.action).searchParams.get("of")}`;
-  const comment = review.elements.comment;
-  comment.value ||= sessionStorage.getItem(draft) ?? "";
-  comment.addEventListener("input", () => sessionStorage.setItem(draft, comment.value));
-  review.addEventListener("submit", () => sessionStorage.removeItem(draft));
-  review.querySelector(".comment").addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || !event.target.matches(BOXES)) return;
-    event.preventDefault();
-    if (event.target.value.trim()) review.requestSubmit();
-  });
+  keepDraft(review);
+  holdItem(review);
+  // A verdict that arrives reorders the buttons, perhaps under a finger.
+  document.addEventListener("replaced", (event) => event.target.id === "choices" && pauseLabels());
 }
 
 for (const details of document.querySelectorAll("[data-load]")) {
@@ -59,20 +64,7 @@ for (const details of document.querySelectorAll("[data-load]")) {
     const reply = details.open && (await fetch(details.dataset.load));
     if (!reply.ok) return;
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-    details.lastElementChild.replaceChildren(...page.querySelector("main").children);
+    details.lastElementChild.replaceChildren(page.querySelector(".prompts"));
     details.scrollIntoView({ block: "start" });
-  });
-}
-
-const ratings = document.querySelector(".ratings");
-if (ratings) {
-  const groups = [...ratings.querySelectorAll("[role=radiogroup]")];
-  document.addEventListener("keydown", (event) => {
-    if (!/^[1-5]$/.test(event.key) || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    const group = event.target.closest("[role=radiogroup]") ?? groups.find((each) => !each.querySelector(":checked"));
-    if (!group) return;
-    group.querySelector(`[value="${event.key}"]`).checked = true;
-    const next = groups[groups.indexOf(group) + 1];
-    (next?.querySelector(":checked") ?? next?.querySelector("input") ?? ratings.querySelector("button")).focus();
   });
 }

@@ -2,7 +2,6 @@
 "use strict";
 
 const BOXES = "textarea, select, input:not([type=radio], [type=file])";
-let leaving = false;
 
 function withKey(attribute, key) {
   return document.querySelector(`[${attribute}~="${CSS.escape(key)}"]`);
@@ -37,14 +36,6 @@ document.addEventListener("keydown", (event) => {
   if (focused || target.matches(BOXES)) target.focus();
   else target.click();
 });
-
-// A second press while the next page loads would store a second review.
-document.addEventListener("submit", (event) => {
-  if (leaving) event.preventDefault();
-  leaving ||= !event.defaultPrevented;
-  setTimeout(() => (leaving = false), 3000);
-});
-addEventListener("pageshow", () => (leaving = false));
 
 // Arrow keys change a closed menu at once, so only a pointer's choice applies itself.
 for (const menu of document.querySelectorAll(".filters select")) {

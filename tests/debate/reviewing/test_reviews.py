@@ -8,7 +8,7 @@ import pytest
 import debate
 from tests.debate.harness import TASK, Model, cli, exported
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
-from tests.debate.reviewing.helpers import SPAM, judged, picture
+from tests.debate.reviewing.helpers import SPAM, history, judged, picture
 
 
 def test_the_latest_label_counts_and_the_verdicts_stay_as_they_were():
@@ -104,3 +104,46 @@ def test_a_comment_stays_text_in_a_spreadsheet_and_no_other_file_is_replaced():
     Path("in.csv").write_text(mine := "id,image,text,label\n1,,Hello,harmless\n")
     assert cli("reviews", "run", "-o", "in.csv").exit_code == 2
     assert Path("in.csv").read_text() == mine
+
+
+def test_the_history_only_grows_and_says_who_withdrew_what():
+    run = judged(["0.9"])
+    review = debate.add_review(run, "r0", "harmless", comment="A joke.", reviewer="ana")
+    debate.withdraw_review(run, review.number, reviewer="ben")
+    first, second = debate.review_rows(run, "history")
+    assert (first["comment"], first["current"], first["withdrawn_by"]) == ("A joke.", False, "ben")
+    assert (second["act"], second["target"], second["label"]) == ("withdrawal", 1, None)
+    with pytest.raises(debate.UsageError, match="no review 2"):
+        debate.withdraw_review(run, second["number"])
+    debate.restore_review(run, review.number, reviewer="ana")
+    assert debate.read_reviews(run) == [review]
+    assert history(run) == ["ana review r0", "ben withdrawal r0", "ana restoration r0"]
+
+
+@pytest.mark.parametrize("text", ["0.9 judged", "a row that failed"])
+def test_a_review_outlives_its_deleted_image(text):
+    run = judged(rows := [{"text": text, "image": str(picture())}])
+    debate.add_review(run, "r0", "harmless")
+    Path("a.png").unlink()
+    judged([*rows, "0.1 new"])
+    assert debate.reviewed_labels(run) == {"r0": "harmless"}
+
+
+def test_a_repost_inherits_a_review_until_it_has_its_own():
+    images = picture(), picture("copy.png"), picture("other.png", "blue")
+    rows = [{"text": "0.9 same", "image": str(image)} for image in images]
+    review = debate.add_review(run := judged(rows[:1]), "r0", "harmless")
+    with debate.ReviewQueue(run) as queue:
+
+        def check(labels):
+            items, _ = queue.page(debate.QueueFilter(review="yes"))
+            assert {item.row.id: item.reviewed for item in items} == labels
+            assert debate.reviewed_labels(run) == labels
+
+        judged([*rows, "0.9 same"])
+        check({"r0": "harmless", "r1": "harmless"})
+        debate.withdraw_review(run, review.number)
+        check({})
+        debate.restore_review(run, review.number)
+        debate.add_review(run, "r1", "harmful")
+        check({"r0": "harmless", "r1": "harmful"})

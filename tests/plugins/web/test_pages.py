@@ -6,18 +6,14 @@ import pytest
 import debate
 import debate_web
 from tests.debate.harness import Model, cli, config
-from tests.debate.reviewing.helpers import judged, picture, triage
+from tests.debate.reviewing.helpers import judged, picture, second_opinion, triage
+from tests.plugins.web.moderators import form_of, words
 from tests.plugins.web.servers import in_a_thread
 
 
-def words(reply):
-    assert reply.status_code == 200, reply.text
-    return " ".join(re.sub(r"<[^>]*>", " ", reply.text).split())
-
-
 def review(client, id, query="", **form):
-    content = re.search(r'name="content" value="(\w+)"', client.get(f"/item?id={id}").text)[1]
-    return client.post(f"/review?id={id}&{query}", data={"content": content} | form)
+    action, fields = form_of(client.get(f"/item?id={id}&{query}"))
+    return client.post(action, data=fields | form)
 
 
 def test_a_review_leads_to_the_next_item_of_the_filter():
@@ -34,8 +30,8 @@ def test_a_review_leads_to_the_next_item_of_the_filter():
 
 
 def test_the_summary_and_two_runs_side_by_side():
-    rows = [{"text": text, "label": "harmful"} for text in ("0.9 a", "0.9 b", "0.2 c")]
-    other = judged(["0.9 a", "0.3 b"], "other", Model(lambda request: "The other view."))
+    rows = [{"text": text, "label": "harmful"} for text in ("0.9 0.9", "0.9 0.3", "0.2 c")]
+    other = second_opinion(rows[:2], Model(lambda request: "The other view."))
     with in_a_thread(debate_web.aview, judged(rows), against=other) as client:
         summary = words(client.get("/summary"))
         assert "67% right, of 3" in summary
@@ -95,12 +91,21 @@ def test_bad_requests_are_answered_plainly_and_only_judged_images_are_served():
             "/static/..%2fapi.py",
         ):
             assert client.get(path).status_code == 404
-        for path in ("/?sort=id", "/?page=0", f"/?done={2**70}", "/item", "/item?id=r0&of=x"):
+        for path in (
+            "/?sort=id",
+            "/?page=0",
+            f"/image?id=r0&number={2**70}",
+            "/item",
+            "/item?id=r0&of=x",
+        ):
             assert client.get(path).status_code == 422
         assert client.get("/?page=9").headers["location"] == "/?page=1"
         assert review(client, "r0", label="harmful", content="stale").status_code == 422
         assert review(client, "r0", comment="x" * 200_000).status_code == 413
-        assert client.post("/withdraw?number=1").status_code == 404
+        assert (
+            client.post("/withdraw", data={"id": "r0", "reviewer": "a", "number": 1}).status_code
+            == 404
+        )
     assert debate.read_reviews(run) == []
 
 
@@ -110,3 +115,26 @@ def test_the_command_explains_a_missing_run_a_busy_port_and_a_stray_option():
         refused = cli("view", "run", "--port", str(client.base_url.port))
     assert (refused.exit_code, "another --host or --port" in refused.stderr) == (2, True)
     assert "need --blind" in cli("view", "run", "--items", "4").stderr
+
+
+def test_an_item_shows_declined_turns_tools_drafts_and_the_judges_reasoning():
+    class Reasons(debate.Judge):
+        async def decide(self, case, transcript):
+            return debate.Verdict(label="4", score=3.75, rationale="It mostly holds.")
+
+    use = {"name": "calculator", "arguments": '{"expression": "2+2"}', "result": "four"}
+    lost = {"speaker": "b", "text": "A weaker try."}
+    turns = [
+        {"speaker": "a", "stance": "1", "text": "I must refuse.", "declined": True},
+        {"speaker": "b", "stance": "5", "text": "It adds up.", "tools": [use], "drafts": [lost]},
+    ]
+    task = {"question": "How good is it?", "scale": [1, 5]}
+    run = judged([{"text": "An essay.", "turns": turns}], task=task, judge=Reasons())
+    with in_a_thread(debate_web.aview, run) as client:
+        item = words(client.get("/item?id=r0"))
+        assert "Scores are measured by" in words(client.get("/summary"))
+    assert "4 score 3.75 The judge's reasoning: It mostly holds." in item
+    assert re.search(r"For 1 declined This speaker declined, .* Its reply I must refuse\.", item)
+    assert re.search(
+        r"Used calculator .*2\+2.* four It adds up\. Drafts that lost \(1\) A wea", item
+    )

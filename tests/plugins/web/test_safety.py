@@ -94,3 +94,17 @@ def test_uploads_are_capped_in_size_and_time_and_name_no_path(monkeypatch, tmp_p
         stalled.request("POST", "/v1/judge", b"{", json | {"content-length": "9"})
         assert stalled.getresponse().status == 408
         stalled.close()
+
+
+def test_liveness_needs_no_token_and_tells_nothing(start):
+    with start(token=TOKEN) as client:
+        reply = client.get("/live", headers={"host": "any.example"})
+        assert (reply.status_code, reply.text) == (200, "ok\n")
+        assert client.head("/live").status_code == 200
+
+
+def test_signing_in_leads_only_to_this_site(start):
+    with start(token=TOKEN) as client:
+        for wanted in ("//other.example", "/\\other.example", "https://other.example", "/\t/x"):
+            reply = client.post("/login", data={"token": TOKEN, "next": wanted})
+            assert reply.headers["location"] == "/"

@@ -20,9 +20,10 @@ from schemathesis.specs.openapi.checks import (
 
 import debate
 import debate_web
-from tests.debate.harness import TASK, Model, hosted, wait_until, write_project
+from tests.debate.harness import TASK, Model, cli, hosted, wait_until, write_project
 from tests.debate.harness import loopback_server as loopback_server
 from tests.debate.reviewing.helpers import SPAM, picture, settings
+from tests.plugins.web.moderators import form_of, words
 from tests.plugins.web.servers import as_a_command, client_of, in_a_thread
 
 
@@ -158,5 +159,82 @@ def test_schemathesis_finds_no_500_and_no_undocumented_reply():
             statuses.add(case.call_and_validate(checks=checks, timeout=120).status_code)
 
         send()
-    assert len(operations) == 6
+    assert len(operations) == 7
     assert statuses >= {200, 404, 422}
+
+
+def test_a_post_with_several_images_is_one_item_however_it_is_sent():
+    files = [picture(colour=colour).read_bytes() for colour in ("red", "blue")]
+    with in_a_thread(debate_web.aserve, settings()) as client:
+        encoded = [base64.b64encode(data).decode() for data in files]
+        row = client.post("/v1/judge", json={"text": "0.9", "images": encoded}).json()
+        for names in (("images", "images"), ("image", "image"), ("image", "images")):
+            uploads = list(zip(names, files, strict=True))
+            assert client.post("/v1/judge", data={"text": "0.9"}, files=uploads).json() == row
+        assert client.get("/image", params={"id": row["id"], "number": 1}).content == files[1]
+        empty = client.post("/v1/judge", data={"text": "0.9"}, files={"image": ("a.png", b"")})
+        assert (empty.status_code, "is empty" in empty.text) == (422, True)
+
+
+def test_a_repost_gets_the_persons_label_and_a_deleted_item_is_gone():
+    with in_a_thread(debate_web.aserve, settings(), out="run") as client:
+        client.post("/v1/judge", json={"id": "a", "text": "0.9 zebra"})
+        debate.add_review("run", "a", "harmless")
+        repost = client.post("/v1/judge", json={"id": "b", "text": "0.9 zebra"}).json()
+        assert (repost["label"], repost["reviewed_label"]) == ("harmful", "harmless")
+        assert "which has the same content" in client.get("/item?id=b").text
+        for id, status in (("a", 204), ("b", 204), ("b", 404)):
+            assert client.delete(f"/v1/result?id={id}").status_code == status
+        assert client.get("/item?id=a").status_code == 404
+        assert "zebra" not in client.get("/").text
+        assert not any(b"zebra" in file.read_bytes() for file in Path("run").glob("run.*"))
+
+
+def test_old_items_are_erased_after_an_age_that_has_a_unit():
+    assert "and its unit" in cli("serve", "--erase-after", "30").stderr
+    with in_a_thread(debate_web.aserve, settings(), erase_after=0.2) as client:
+        assert client.post("/v1/judge", json={"id": "a", "text": "0.9"}).status_code == 200
+        wait_until(lambda: client.get("/v1/result?id=a").status_code == 404)
+
+
+def test_on_a_full_disk_health_says_so_and_no_more_calls_are_paid_for(monkeypatch):
+    def full(*_):
+        raise debate.StorageError("The disk is full.")
+
+    with in_a_thread(debate_web.aserve, settings(model := Model())) as client:
+        for method in ("save", "try_writing"):
+            monkeypatch.setattr(f"debate.store.served.ServedStore.{method}", full)
+        replies = [client.post("/v1/judge", json={"text": f"0.9 {n}"}) for n in range(3)]
+        for reply in (*replies, client.get("/health")):
+            assert (reply.status_code, "disk is full" in reply.text) == (503, True)
+        assert (len(model.requests), client.get("/live").status_code) == (2, 200)
+
+
+def test_a_policy_with_rules_gives_one_row_a_post_and_is_reviewed_by_rule():
+    class ByName(debate.Judge):
+        async def decide(self, case, transcript):
+            broken = case.task.name in case.item.text
+            return debate.Verdict(label="prohibited" if broken else "allowed")
+
+    rules = {"T1": {"text": "No threats.", "severity": "high"}, "S1": "No spam.", "X1": "No gore."}
+    config = settings(task={"extends": "moderation", "rules": rules}, judge=ByName())
+    with in_a_thread(debate_web.aserve, config) as client:
+        streamed = events(client.post("/v1/stream", json={"id": "a", "text": "T1 and S1"}))
+        assert [name for name, _ in streamed] == ["turn", "turn", "result"]
+        assert (streamed[-1][1]["rules"], streamed[-1][1]["severity"]) == (["T1", "S1"], "high")
+        assert samples(client, "debate_broken_rules_total") == {("T1",): 1, ("S1",): 1}
+        item = words(client.get("/item?id=a&of=X1"))
+        assert (
+            "Breaks T1 high No threats. Breaks S1 medium No spam. Rule X1 medium No gore." in item
+        )
+        assert "2 calls" in words(client.get("/prompts?id=a&of=X1"))
+        assert "Model calls 2 2.0" in words(client.get("/summary?of=X1"))
+        assert "1 in all" in words(client.get("/?severity=high"))
+        action, fields = form_of(client.get("/item?id=a&of=T1"))
+        client.post(action, data=fields | {"label": "allowed"})
+        assert "No item matches" in words(client.get("/?severity=high"))
+        row = client.get("/v1/result?id=a").json()
+    assert (row["reviewed_label"], row["by_rule"]["T1"]["reviewed_label"]) == (
+        "prohibited",
+        "allowed",
+    )

@@ -1,39 +1,20 @@
-"""The pages in real Chromium."""
+"""Reviewing by keyboard, from a run to a trained probe."""
 
-import asyncio
 import hashlib
 import json
-import threading
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 import debate
 import debate_web
-from tests.debate.harness import FOR_HARMFUL, TASK, Model, prompt
-from tests.debate.reviewing.helpers import SPAM, judged, picture, settings
+from tests.debate.harness import TASK, Model
+from tests.debate.reviewing.helpers import SPAM, judged, picture
+from tests.plugins.web.browser.steps import MARKUP, go, memes, visit
 from tests.plugins.web.servers import as_a_command, in_a_thread
 
-MARKUP = '</p></textarea>"><script>alert(1)</script><img src=x onerror=alert(2)><u>{{ 7*7 }}</u>'
-
-
-def go(tab, key):
-    """Press a key that leads to another page."""
-    with tab.expect_navigation():
-        tab.keyboard.press(key)
-
-
-def visit(tab, client, path="/"):
-    tab.goto(str(client.base_url.join(path)))
-
-
-def memes(count):
-    """The judge flags them all, and is wrong about the blue ones."""
-    colours = ((200 + n, 0, 0) if n % 2 else (0, 0, 200 + n) for n in range(count))
-    return [
-        {"text": f"0.9 meme {n}", "image": str(picture(f"{n}.png", colour))}
-        for n, colour in enumerate(colours)
-    ]
+pytestmark = pytest.mark.slow
 
 
 def test_ten_memes_are_reviewed_by_keyboard_outlast_a_restart_and_train_a_probe(tab, tmp_path):
@@ -116,57 +97,3 @@ def test_the_queue_follows_a_run_and_each_category_is_reviewed_apart(tab):
         go(tab, "1")
     assert debate.reviewed_labels(run.only("posts")) == {"r0": "harmless"}
     assert debate.reviewed_labels(run.only("spam")) == {}
-
-
-def test_a_blind_study_is_taken_by_keyboard(tab):
-    run = judged([row | {"label": "harmful"} for row in memes(2)])
-    with in_a_thread(debate_web.astudy, debate.Study(run, size=2, rated=1)) as client:
-        visit(tab, client)
-        tab.get_by_label("Your name or code").press_sequentially("p1")
-        go(tab, "Enter")
-        for key, turns in (("1", 0), ("2", 2)):
-            expect(tab.locator(".turn")).to_have_count(turns)
-            expect(tab.locator(".picture img")).to_have_js_property("naturalWidth", 12)
-            go(tab, key)
-        tab.keyboard.type("53421")
-        go(tab, "Enter")
-        expect(tab.locator("h1")).to_have_text("That was the last one")
-        hidden = ("/item?id=r0", "/summary", "/prompts?id=r0", "/image?name=p1&id=r0")
-        assert {client.get(path).status_code for path in hidden} == {404}
-    assert [row["score"] for row in debate.review_rows(run, "ratings")] == [5, 3, 4, 2, 1]
-    with in_a_thread(debate_web.aview, run) as client:
-        visit(tab, client, "/summary")
-        expect(tab.locator("#study .total td")).to_have_text(["0 of 1 (0%)", "1 of 1 (100%)"])
-
-
-def test_a_dropped_meme_is_debated_live_behind_a_token(tab):
-    release, token = threading.Event(), "a token of some length"
-
-    async def model(request):
-        while FOR_HARMFUL in prompt(request) and not release.is_set():
-            await asyncio.sleep(0.01)
-        return MARKUP
-
-    with in_a_thread(debate_web.aserve, settings(model), token=token) as client:
-        visit(tab, client)
-        tab.get_by_label("Token").fill(token)
-        go(tab, "Enter")
-        tab.get_by_label("Its text").fill("0.9 dropped")
-        files = tab.evaluate_handle(
-            """bytes => {
-                const files = new DataTransfer();
-                files.items.add(new File([Uint8Array.from(bytes)], "meme.png"));
-                return files;
-            }""",
-            list(picture().read_bytes()),
-        )
-        tab.dispatch_event("#drop", "drop", {"dataTransfer": files})
-        try:
-            expect(tab.locator("#drop .turn p")).to_have_text([MARKUP])
-        finally:
-            release.set()
-        expect(tab.locator(".headline strong")).to_have_text("harmful")
-        expect(tab.locator(".picture img")).to_have_js_property("naturalWidth", 12)
-        visit(tab, client, "/docs")
-        tab.locator("[action='/health'] button").click()
-        expect(tab.locator("[action='/health'] pre")).to_contain_text('"status": "ok"')

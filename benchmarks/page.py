@@ -11,7 +11,6 @@ exit status is 1 if the slowest of a page's replies takes 200 ms or more.
 import argparse
 import json
 import random
-import shutil
 import sqlite3
 import sys
 import tempfile
@@ -25,7 +24,7 @@ from tabulate import tabulate
 
 import debate
 from debate_memes import debate_examples
-from tests.plugins.web.conftest import QUIET
+from tests.plugins.web.browser.steps import launch
 from tests.plugins.web.servers import as_a_command, client_of
 
 TARGET_MS = 200
@@ -35,7 +34,7 @@ REPEATS = 10
 ARGUMENT = "The picture and its words support that. " * 12
 
 
-def make_run(folder: Path, items: int, name: str = "") -> debate.Run:
+def make_run(folder: Path, items: int, name: str = "", reviews: int = 0) -> debate.Run:
     """Another name gives the same items other verdicts."""
 
     def model(request):
@@ -58,7 +57,8 @@ def make_run(folder: Path, items: int, name: str = "") -> debate.Run:
         for n in range(len(rows), items):
             values = {"id": f"meme-{n}", "n": n, "like": f"meme-{n % len(rows)}"}
             database.execute(
-                "INSERT INTO items SELECT :id, :n, json_set(row, '$.id', :id, '$.text', :text) "
+                "INSERT INTO items (id, position, row) "
+                "SELECT :id, :n, json_set(row, '$.id', :id, '$.text', :text) "
                 "FROM items WHERE id = :like",
                 values | {"text": " ".join(draw.choices(words, k=20))},
             )
@@ -67,8 +67,8 @@ def make_run(folder: Path, items: int, name: str = "") -> debate.Run:
                 "FROM results WHERE item = :like",
                 values,
             )
-    for n in draw.sample(range(items), min(REVIEWS, items // 10)):
-        debate.add_review(run, f"meme-{n}", "harmful", comment="Seen.")
+    for n in draw.sample(range(items), reviews):
+        debate.add_review(run, f"meme-{n}", "harmful", comment="Seen.", reviewer=f"person {n % 8}")
     return run
 
 
@@ -81,6 +81,9 @@ def pages(items: int) -> dict[str, str]:
         "filter, few matches": "/?review=overruled&sort=doubt",
         "search, common words": "/?q=coffee+friend",
         "search, one id": f"/?q=meme-{items - 1}",
+        "filter, disagreements": "/?review=disagreed",
+        "next free meme": "/next?review=no&sort=doubt",
+        "summary": "/summary",
         "meme": meme,
         "meme within a search": f"{meme}&q=coffee&review=no&sort=doubt",
     }
@@ -98,7 +101,7 @@ def in_browser(run: debate.Run, url: str, paths: list[str]) -> list[float]:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = launch(playwright)
         tab = browser.new_page()
 
         def load(path: str) -> float:
@@ -114,10 +117,11 @@ def measure(run: debate.Run, items: int, browser: bool) -> dict:
         start_seconds, server = time.perf_counter() - started, psutil.Process(process.pid)
 
         def load(path: str) -> float:
-            return 1000 * client.get(path).raise_for_status().elapsed.total_seconds()
+            reply = client.get(path, follow_redirects=True).raise_for_status()
+            return 1000 * sum(each.elapsed.total_seconds() for each in (*reply.history, reply))
 
         rows = []
-        for name, path in (pages(items) | {"summary (no target)": "/summary"}).items():
+        for name, path in pages(items).items():
             cpu, times = sum(server.cpu_times()[:2]), timed(run, load, path)
             cpu_ms = 1000 * (sum(server.cpu_times()[:2]) - cpu) / REPEATS
             figures = {"median_ms": median(times), "slowest_ms": max(times), "cpu_ms": cpu_ms}
@@ -126,7 +130,7 @@ def measure(run: debate.Run, items: int, browser: bool) -> dict:
         for row, milliseconds in zip(rows, loads, strict=False):
             row["chromium_median_ms"] = milliseconds
         memory_mb = server.memory_info().rss / 2**20
-    passed = all(row["slowest_ms"] < TARGET_MS for row in rows if row["page"] in pages(items))
+    passed = all(row["slowest_ms"] < TARGET_MS for row in rows)
     totals = {"items": items, "start_seconds": start_seconds, "memory_mb": memory_mb}
     return totals | {"pages": rows, "passed": passed}
 
@@ -138,7 +142,9 @@ def main() -> int:
     parser.add_argument("--json", type=Path, help="also write the figures to this file")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        run = make_run(Path(scratch, "run"), arguments.items)
+        run = make_run(
+            Path(scratch, "run"), arguments.items, reviews=min(REVIEWS, arguments.items // 10)
+        )
         found = measure(run, arguments.items, arguments.browser)
     print(tabulate(found["pages"], "keys", "github", floatfmt=".0f"))
     print(f"\nIt started in {found['start_seconds']:.1f} s, and held {found['memory_mb']:.0f} MB.")

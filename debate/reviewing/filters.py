@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from debate.records.result import Status
+from debate.tasks.rules import Severity
 
 TRUTH = "coalesce(review, gold)"
 ERRORS = {
@@ -55,9 +56,13 @@ class QueueFilter(BaseModel):
     """A verdict is measured against its review, or else its gold label."""
     review: Literal["needed", "no", "yes", "overruled", "disagreed", "older"] | None = None
     route: Literal["debated", "triaged", "checked", "repost"] | None = None
+    severity: Severity | None = None
+    """The rule has this severity, and is broken according to its review or else its verdict."""
     sort: Literal["input", "doubt", "newest", "random"] = "input"
 
-    @field_validator("task", "label", "status", "error", "review", "route", mode="before")
+    @field_validator(
+        "task", "label", "status", "error", "review", "route", "severity", mode="before"
+    )
     @classmethod
     def _blank_is_any(cls, value: Any) -> Any:
         return value or None
@@ -69,12 +74,14 @@ class QueueFilter(BaseModel):
 
     def sql(self) -> tuple[str, list[object]]:
         """A condition on the index's entries, and its parameters."""
-        equal = self.model_dump(include={"task", "label", "status", "route"}, exclude_none=True)
+        columns = {"task", "label", "status", "route", "severity"}
+        equal = self.model_dump(include=columns, exclude_none=True)
         conditions = [f"{column} IS ?" for column in equal]
         if self.route == "debated":
             equal["route"] = None
             conditions.append("status != 'pending'")
         parameters = list(equal.values())
+        conditions += ["coalesce(review, label) = flagged"] if self.severity else []
         conditions += [ERRORS[self.error]] if self.error else []
         conditions += [REVIEWS[self.review]] if self.review else []
         for phrase, word in dict.fromkeys(_TERM.findall(searchable(self.q))):

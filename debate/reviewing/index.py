@@ -40,6 +40,7 @@ class _Entry(NamedTuple):
     id: str
     task: str
     flagged: str | None
+    severity: str | None
     gold: str | None
     status: str
     label: str | None
@@ -68,7 +69,7 @@ class _Entry(NamedTuple):
 
 _KINDS = (
     "task, flagged, gold, status, label, leaning, route, triage, review, reviewer, disagreed, "
-    "older, compared, other"
+    "older, compared, other, severity"
 )
 _BIN = f"iif(confidence >= 0, CAST(confidence * {BINS} - 1e-9 AS INTEGER), NULL)"
 _SUMS = {"n": "count(*)", "confidence": "total(confidence)"}
@@ -237,6 +238,7 @@ class Index:
                 id=row.id,
                 task=task.name,
                 flagged=task.flagged,
+                severity=task.severity,
                 gold=_spelled_like(result.label, gold_label(task, row), task),
                 status=result.status,
                 label=result.label,

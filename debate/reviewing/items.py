@@ -92,6 +92,11 @@ class QueueItem:
         return flagged is not None and flagged in (self.result.label, self.reviewed)
 
     @property
+    def broken(self) -> bool:
+        """Whether the label that counts, a person's or else the judge's, is the flagged one."""
+        return self.flagged and (self.reviewed or self.result.label) == self.task.flagged
+
+    @property
     def disagreement(self) -> list[Review]:
         """Each reviewer's latest label, while they differ."""
         return disagreement(self.task, self.history)

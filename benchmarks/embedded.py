@@ -1,10 +1,11 @@
 """`debate run` against a plain fp32 `generate` loop, in one run.
 
-    python -m benchmarks.embedded INPUT [--limit 64] [--one-model] [--set KEY=VALUE]
+    python -m benchmarks.embedded INPUT [--limit 64] [--every 1] [--one-model] [--set KEY=VALUE]
 
 The loop replays each run's own prompts, one at a time, on the same models at the same image size,
 and writes as many tokens for each as the run did. Both sides' times include importing and loading.
 `--one-model` also times SmolVLM as the judge. The loop times the same debates only once.
+`--every 8` has it replay every eighth meme and scale its time, which is quicker and less exact.
 """
 
 import argparse
@@ -32,7 +33,7 @@ class PlainLoop:
         self.models = {}
         self.calls = {}
 
-    def replay(self, run: debate.Run) -> dict:
+    def replay(self, run: debate.Run, every: int) -> dict:
         config = run.meta["config"]
         debater, judge = (
             config["backends"][agent["backend"]]["model"]
@@ -40,13 +41,14 @@ class PlainLoop:
         )
         seconds = self.import_seconds + sum(self._load(name)[2] for name in {debater, judge})
         lengths, same = [], 0
-        for _, result in run.records():
+        replayed = list(run.records())[::every]
+        for _, result in replayed:
             for request, reply in run.calls(result):
                 key = (judge if request.choices else debater), request
                 if key not in self.calls:
                     self.calls[key] = self._generate(*key, reply.output_tokens)
                 taken, text = self.calls[key]
-                seconds += taken
+                seconds += taken * len(run) / len(replayed)
                 if not request.choices:
                     lengths.append(reply.output_tokens)
                     same += text.strip() == reply.text.strip()
@@ -101,6 +103,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("input", type=Path)
     parser.add_argument("--limit", type=int, default=64)
+    parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--one-model", action="store_true")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
@@ -116,7 +119,7 @@ def main() -> int:
         loop = PlainLoop()
         for name, (seconds, peak_gb) in ours.items():
             run = debate.Run(Path(scratch, name))
-            plain = loop.replay(run)
+            plain = loop.replay(run, arguments.every)
             plain_seconds = plain.pop("seconds")
             figures = {
                 "config": name,

@@ -1,12 +1,14 @@
 """Text that a tokenizer has no tokens for. T5's lacks emoji and most scripts other than Latin."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 import emoji
 
-# A stray foreign letter or two hides no message.
+# A word in Latin letters can still be read without an accented one.
 MIN_UNKNOWN_LETTERS = 8
+_FOREIGN_WORD = re.compile(r"[^\W\d_\x00-\u024f\u1e00-\u1eff]{2,}")
 UNKNOWN_SCRIPT = "The model's tokenizer doesn't know this script, so it missed some of the text."
 
 
@@ -24,13 +26,12 @@ def name_unknown_emoji(tokenizer: Any, text: str) -> str:
 
 
 def misses_words(tokenizer: Any, text: str) -> bool:
-    """Say whether the tokenizer turns whole words of this text into its unknown token."""
-    if text.isascii() or tokenizer.unk_token_id is None:
+    """Say whether the tokenizer lacks letters of a word in another script, or many in all."""
+    if text.isascii():
         return False
-    encoded = tokenizer(text, return_offsets_mapping=True, verbose=False)
-    spans = zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
-    lost = "".join(text[a:b] for token, (a, b) in spans if token == tokenizer.unk_token_id)
-    return sum(map(str.isalpha, lost)) >= MIN_UNKNOWN_LETTERS
+    lost = {letter for letter in set(text) if letter.isalpha() and not _is_known(tokenizer, letter)}
+    foreign = "".join(_FOREIGN_WORD.findall(text))
+    return not lost.isdisjoint(foreign) or sum(map(text.count, lost)) >= MIN_UNKNOWN_LETTERS
 
 
 @lru_cache(maxsize=4096)

@@ -109,6 +109,14 @@ def test_a_mixed_batch_writes_and_scores_as_each_call_does_alone(family, picture
     assert sum(shape.numel() for shape in passes) < 0.6 * sum(r.input_tokens for r in replies)
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_default_precision_keeps_the_shared_path(family, pictures, tmp_path):
+    engine = engine_for(save_family(family, tmp_path), dtype=None)
+    requests = [Request(messages=(Message(text="Hm", image=i),), max_tokens=2) for i in pictures]
+    assert [reply.output_tokens for reply in engine(requests)] == [2, 2, 2]
+    assert engine.obstacles == {True: None}
+
+
 def test_a_large_photo_is_capped_unless_the_config_says_otherwise(tmp_path):
     folder = save_family("qwen2_5_vl", tmp_path)
     photo, size = PIL.Image.new("RGB", (1200, 900)), {"shortest_edge": 256, "longest_edge": 10**7}

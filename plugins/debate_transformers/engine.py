@@ -1,15 +1,14 @@
 """A function from a list of requests to their replies, by the fastest path that is right."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from weakref import WeakSet
 
 import torch
 
-from debate import Batcher, DebateError, ItemError, Reply, Request
+from debate import Batcher, DebateError, Image, ItemError, Reply, Request
 from debate_transformers import memory, packing
 from debate_transformers.fitness import check_against_generate, trial_request
 from debate_transformers.generate_path import Call, answer_by_generate
@@ -159,29 +158,23 @@ class Engine:
         if self.model.encoder_decoder:
             self.obstacles[pictured] = "it is an encoder-decoder model"
         if pictured not in self.obstacles:
-            # An image that the processor refuses raises here, and isn't held against the model.
-            inputs = self.prompter.inputs(trial_request(request.images))
-            with self._noting_obstacle(pictured):
-                self._path = self._path or SharedPath(
-                    self.model, self.batch_size, self._state_bytes
-                )
-                check_against_generate(self.model, self._path, request.images, inputs)
+            self.obstacles[pictured] = self._find_obstacle(request.images)
         return None if self.obstacles[pictured] else self._path
 
-    @contextmanager
-    def _noting_obstacle(self, pictured: bool) -> Iterator[None]:
-        """A model may reject the shared path's arguments in any way. It then takes `generate`."""
+    def _find_obstacle(self, images: list[Image]) -> str | None:
+        """Try the shared path, whose arguments a model may reject in any way."""
+        # An image that the processor refuses raises here, and isn't held against the model.
+        inputs = self.prompter.inputs(trial_request(images))
         try:
-            yield
+            self._path = self._path or SharedPath(self.model, self.batch_size, self._state_bytes)
+            check_against_generate(self.model, self._path, images, inputs)
         except Unsupported as error:
-            self.obstacles[pictured] = str(error)
+            return str(error)
         except Exception as error:
             if isinstance(error, DebateError) or memory.ran_out(error):
                 raise
-            said = str(error).partition("\n")[0]
-            self.obstacles[pictured] = f"a trial raised {type(error).__name__}: {said}"
-        else:
-            self.obstacles[pictured] = None
+            return f"a trial raised {error!r:.200}"
+        return None
 
     def _start_again(self, state_bytes: int) -> None:
         self._state_bytes, self._prompts = state_bytes, {}

@@ -19,9 +19,6 @@ from debate_transformers.options import ModelOptions
 from debate_transformers.packing import has_fast_bfloat16
 from debate_transformers.weights import read_weights
 
-# On a GPU, transformers would otherwise download and run compiled kernels, and fail offline.
-NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
-
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -99,7 +96,7 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions) -> Any:
 
 
 def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:
-    """The processor of an image-text model, or else the tokenizer."""
+    """Load the processor of an image-text model, or else the tokenizer."""
     with loading(options.model):
         if not checkpoint.takes_images:
             return checkpoint.load(transformers.AutoTokenizer)
@@ -110,7 +107,7 @@ def load_processor(checkpoint: Checkpoint, options: ModelOptions) -> Any:
 
 @contextmanager
 def loading(model: str) -> Iterator[None]:
-    """Name the model that failed to load."""
+    """Turn any failure to load a model into a `ServiceError` that names it."""
     try:
         with quiet():
             yield

@@ -60,7 +60,7 @@ def pack(model: Any, *, halve_vision: bool) -> None:
 
 
 def pack_tower(tower: Any, *, halve: bool) -> None:
-    """`halve` does the layers' products in bfloat16. Their sums and norms stay in float32."""
+    """Pack a tower's layers. With `halve`, their products are in bfloat16, but not their sums."""
     for layer in list(tower.modules()):
         if isinstance(layer, GradientCheckpointingLayer):
             layer.register_forward_pre_hook(_make_contiguous)
@@ -79,5 +79,5 @@ def _pack_linears(
 
 
 def _make_contiguous(layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Patches leave their convolution transposed, and every layer would copy them twice."""
+    """Undo the transposition that patches come with, for which each layer would copy them."""
     return tuple(part.contiguous() if isinstance(part, Tensor) else part for part in arguments)

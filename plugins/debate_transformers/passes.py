@@ -17,7 +17,7 @@ GPU_TOKENS = 8192, 4096
 
 
 def by_length(rows: list[tuple[int, T]], device: torch.device) -> Iterator[list[T]]:
-    """Groups for one forward pass each: of a bounded size, and with little padding."""
+    """Split rows of these lengths into groups for one pass each, with little padding."""
     most_tokens, cheap_padding = CPU_TOKENS if device.type == "cpu" else GPU_TOKENS
     group: list[T] = []
     tokens = 0

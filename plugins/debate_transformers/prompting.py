@@ -35,7 +35,7 @@ class Prompter:
         self._spell = lru_cache(maxsize=1024)(self._spellings)
 
     def text(self, request: Request) -> str:
-        """The prompt, with one placeholder for each image."""
+        """Write out the prompt, with one placeholder for each image."""
         if request.images and not self._takes_images:
             raise ItemError("The model takes no images. Remove `images: true` from its backend.")
         if self.processor.chat_template:
@@ -50,7 +50,7 @@ class Prompter:
             lines = [
                 self.image_token * len(m.images) + self._defuse(m.text) for m in request.messages
             ]
-            text = "\n".join(lines) + "\n" * (not self._encoder_decoder)
+            text = "\n".join(lines if self._encoder_decoder else [*lines, ""])
         if (request.prefill or request.choices) and (mark := left_open(text)):
             # The reply's start is given or scored, so the template's thought stays empty.
             text += f"{mark}\n\n"
@@ -93,7 +93,7 @@ class Prompter:
         )
 
     def choices(self, request: Request) -> dict[str, list[Tokens]]:
-        """The ways in which a reply could start with each choice."""
+        """List the tokens with which a reply could spell each choice."""
         tail = "" if self._encoder_decoder else self.text(request)[-TAIL_CHARACTERS:]
         return self._spell(tail, request.choices)
 
@@ -119,7 +119,7 @@ class Prompter:
         return [{"type": "image"}] * len(message.images) + [{"type": "text", "text": text}]
 
     def _defuse(self, text: str) -> str:
-        """A space breaks up `<image>` or `</s>` in text, so that it stays text."""
+        """Name unknown emoji, and break up `<image>` or `</s>` with a space, so it stays text."""
         return self._markers.sub(r"\g<0> ", name_unknown_emoji(self.tokenizer, text))
 
     def _needs_markers(self, text: str) -> bool:
@@ -129,5 +129,5 @@ class Prompter:
 
 
 def _gap(text: str) -> str:
-    """After `Assistant:` a reply starts with a space, and after a line break it doesn't."""
+    """Return the space that starts a reply after `Assistant:`, but not after a line break."""
     return " " if text and not text[-1].isspace() and text[-1] != ">" else ""

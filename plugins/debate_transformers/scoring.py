@@ -17,13 +17,13 @@ def wants_scores(request: Request) -> bool:
 
 
 def stems(spellings: Spellings) -> list[Tokens]:
-    """The fewest token sequences whose logits cover every spelling. Often just the empty one."""
+    """Find the fewest token sequences whose logits cover every spelling: often the empty one."""
     wanted = {tokens[:-1] for forms in spellings.values() for tokens in forms}
     return sorted(s for s in wanted if not any(o != s and o[: len(s)] == s for o in wanted))
 
 
 def scored_reply(spellings: Spellings, logits: Mapping[Tokens, Tensor], input_tokens: int) -> Reply:
-    """`logits` has, for each stem, [len(stem) + 1, vocabulary]: after the prompt and each token."""
+    """Score the choices. Each stem's logits are those after the prompt and each of its tokens."""
     tables = {stem: table.float().log_softmax(-1).cpu() for stem, table in logits.items()}
 
     def chance(tokens: Tokens) -> float:

@@ -19,7 +19,7 @@ def read_weights(
     model, found = auto_class.from_pretrained(
         source,
         trust_remote_code=False,
-        use_kernels=False,
+        use_kernels=False,  # On a GPU it would download compiled code, and fail offline.
         ignore_mismatched_sizes=True,
         output_loading_info=True,
         **settings,

@@ -1,5 +1,7 @@
 """Eight families of vision models, against each one's own `generate` on a call alone."""
 
+import json
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -127,3 +129,20 @@ def test_a_large_photo_is_capped_unless_the_config_says_otherwise(tmp_path):
 
     assert 0.9 * MAX_IMAGE_TOKENS < tokens() <= MAX_IMAGE_TOKENS < tokens(processor={"size": size})
     assert engine_for(folder).max_images == 3
+
+
+def test_the_settings_that_published_folders_bring_change_nothing(pictures, tmp_path):
+    folder = save_family("qwen2_5_vl", tmp_path)
+    request = Request(messages=(Message(text="Hm", image=pictures[1]),), max_tokens=6)
+    [expected] = engine_for(folder)([request])
+    sampling = {"do_sample": True, "top_k": 64, "cache_implementation": "hybrid"}
+    pixels = {"min_pixels": 256, "max_pixels": 12845056}
+    for name, edit in [
+        ("generation_config.json", lambda settings: settings.update(sampling)),
+        ("processor_config.json", lambda settings: settings["image_processor"].update(pixels)),
+    ]:
+        edit(settings := json.loads((folder / name).read_text()))
+        (folder / name).write_text(json.dumps(settings))
+    engine = engine_for(folder)
+    assert engine([request])[0].text == expected.text
+    assert (engine.obstacles, engine.max_images) == ({True: None}, 3)

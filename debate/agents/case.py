@@ -242,7 +242,7 @@ class Case:
 
     def _shared_start(self, text: str) -> int:
         """Count the characters in the first lines that any item would have, such as a policy."""
-        if not (self.task.policy or "item" in self.task.templates):
+        if not (self.task.policy or self.task.rules or "item" in self.task.templates):
             return 0
         try:
             blank = self.task.render("item", _BLANK)

@@ -75,9 +75,14 @@ class LLMDebater(Debater):
 
     async def speak(self, case: Case, cue: Cue) -> Turn:
         request = self._request(case, cue)
-        reply, uses = await ask_with_tools(
-            case, self.backend, request, self._offered, self.max_tool_calls
-        )
+        gateway = case.backend(self.backend)
+        fields: dict[str, Any] = {"model": gateway.model or gateway.name}
+        try:
+            reply, fields["tools"] = await ask_with_tools(
+                case, self.backend, request, self._offered, self.max_tool_calls
+            )
+        except Refusal as refusal:
+            return cue.turn(str(refusal), declined=True, **fields)
         # Thoughts are private: they may repeat the persona or the evidence.
         written = without_thoughts(request.prefill + reply.text)
         if not written:
@@ -95,8 +100,6 @@ class LLMDebater(Debater):
         stated = None
         if cue.wants_answer:
             stated = read_label(text, case.task, case.item, marked_only=unfinished)
-        gateway = case.backend(self.backend)
-        fields: dict[str, Any] = {"model": gateway.model or gateway.name, "tools": uses}
         on_its_side = request.prefill or stated is not None
         if not on_its_side and await case.declines(self.backend, cue.instruction, written):
             return cue.turn(written, declined=True, **fields)

@@ -5,12 +5,12 @@
 One model says each problem's gold, in one of several styles, and should score 100%. The other says
 the next problem's gold, and should be right only where the two are the same. Only the task and the
 backend are set. The golds that the models say are read here, and not by the toolkit.
+Each item whose mark differs from a plain comparison of the two golds is listed.
 """
 
 import argparse
 import json
 import re
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -90,51 +90,46 @@ def model(problems: list[Problem], task: str, shift: int) -> Callable[[debate.Re
 
 
 def squeezed(text: str) -> str:
-    return re.sub(r"[\s>]", "", text)
+    return re.sub(r"^>|\s", "", text, flags=re.MULTILINE)
 
 
-def score(task: str, files: list[Path], show_misses: bool) -> None:
-    total, right, same = 0, [0, 0], 0
-    started = time.process_time()
+def golds_said(problems: list[Problem], shift: int) -> list[str]:
+    """A model can't tell apart two copies of a question, and answers both as the last one."""
+    places = {squeezed(problem.question): n for n, problem in enumerate(problems)}
+    ahead = (places[squeezed(problem.question)] + shift for problem in problems)
+    return [problems[place % len(problems)].gold for place in ahead]
+
+
+def score(task: str, files: list[Path], shift: int) -> None:
+    total = right = same = 0
     for file in files:
         problems = problems_in(file, task)
-        golds = [problem.gold.replace(",", "") for problem in problems]
-        same += sum(a == b for a, b in zip(golds, golds[1:] + golds[:1], strict=True))
+        with TemporaryDirectory() as folder:
+            config = {"task": task, "backends": {"model": model(problems, task, shift)}}
+            run = debate.run(file, config, out=folder, progress=False)
+            report = debate.evaluate(run)
+            right += round((report.accuracy or 0) * report.n)
+            for problem, said, row in zip(problems, golds_said(problems, shift), run, strict=True):
+                same += (matches := said.replace(",", "") == problem.gold.replace(",", ""))
+                item = debate.Item(id=row["id"], options=row.get("options", {}))
+                if run.task.same_answer(row["label"], row["gold"], item) != matches:
+                    print(f"  gold {problem.gold!r}, said {said!r}, read {row['label']!r}")
         total += len(problems)
-        for shift in (0, 1):
-            with TemporaryDirectory() as folder:
-                config = {"task": task, "backends": {"model": model(problems, task, shift)}}
-                run = debate.run(file, config, out=folder, progress=False)
-                report = debate.evaluate(run)
-                right[shift] += round((report.accuracy or 0) * report.n)
-                if show_misses:
-                    print_misses(run, problems, shift)
     print(
-        f"{task}: {total:,} items. Own gold: {right[0]:,} right ({right[0] / total:.1%}). "
-        f"The next one's: {right[1]:,} right, and {same:,} are the same text. "
-        f"{time.process_time() - started:.0f} CPU seconds."
+        f"{task}, saying {'the next' if shift else 'its own'} gold: {right:,} of {total:,} right "
+        f"({right / total:.2%}). It said the gold's own text for {same:,}."
     )
-
-
-def print_misses(run: debate.Run, problems: list[Problem], shift: int) -> None:
-    """The items whose mark differs from what the golds' texts alone would give."""
-    for place, (row, result) in enumerate(run.records()):
-        said, gold = problems[(place + shift) % len(problems)].gold, problems[place].gold
-        item = debate.Item(id=row.id, options=row.options)
-        expected = run.task.label_for(row.gold or "", item) or ""
-        if run.task.same_answer(result.label, expected, item) != (said == gold):
-            print(f"  {row.id}: gold {gold!r}, said {said!r}, read {result.label!r}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for task in STYLES:
         parser.add_argument(f"--{task}", type=Path)
-    parser.add_argument("--misses", action="store_true", help="List the unexpected marks.")
     arguments = parser.parse_args()
     for task in STYLES:
         if path := getattr(arguments, task):
-            score(task, sorted(path.glob("*.json")) if path.is_dir() else [path], arguments.misses)
+            for shift in (0, 1):
+                score(task, sorted(path.glob("*.json")) if path.is_dir() else [path], shift)
 
 
 if __name__ == "__main__":

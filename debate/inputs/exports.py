@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from debate.components.registry import registered
 from debate.errors import ItemError
@@ -32,6 +32,18 @@ _USAGE = TypeAdapter(Usage)
 _ROUNDS = TypeAdapter(dict[int, Verdict])
 _VERDICT = TypeAdapter(Verdict)
 _NOTES = TypeAdapter(tuple[str, ...])
+
+
+class _RuleResult(BaseModel):
+    status: Status
+    reason: str | None = None
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
+    explanation: str | None = None
+    gold: str | None = None
+
+
+_BY_RULE = TypeAdapter(dict[str, _RuleResult])
 
 
 def is_export(record: Mapping[str, Any]) -> bool:
@@ -87,11 +99,28 @@ def passed_through(record: Mapping[str, Any]) -> dict[str, Any]:
     columns, own = {}, _OWN_COLUMNS.union(_verdict_fields(record))
     if lists_pictures(record):
         own.add("images")
+    if by_rule := _by_rule(record):
+        own |= {"rules", "severity", "by_rule"}
     for name, value in record.items():
         if name not in own and name != "caption":
             before = name.removeprefix("input_")
             columns[plain(before if before in own else name)] = plain(value)
-    return columns
+    # A rule's gold may have come from the input's label, which an export doesn't keep.
+    return columns | {rule: each.gold for rule, each in by_rule.items() if each.gold}
+
+
+def results_by_rule(record: Mapping[str, Any], whole: Result) -> dict[str, Result]:
+    """Each rule's result, where the row is a post under a policy with `rules`."""
+    return {
+        rule: whole.model_copy(update=each.model_dump(exclude={"gold"}))
+        for rule, each in _by_rule(record).items()
+    }
+
+
+def _by_rule(record: Mapping[str, Any]) -> dict[str, _RuleResult]:
+    if "by_rule" not in record or not isinstance(record.get("rules"), list):
+        return {}
+    return checked("by_rule", record["by_rule"], _BY_RULE) or {}
 
 
 def lists_pictures(record: Mapping[str, Any]) -> bool:

@@ -39,8 +39,11 @@ _EXPORT_PLAN = Plan(
 class RowBuilder:
     """Builds the rows of one input. A bad value is its row's `problem`, and stops no other."""
 
-    def __init__(self, options: InputOptions, images: ImageFinder, *, spreadsheet: bool) -> None:
+    def __init__(
+        self, options: InputOptions, images: ImageFinder, *, spreadsheet: bool, to_join: bool
+    ) -> None:
         self._options, self._images, self._spreadsheet = options, images, spreadsheet
+        self._to_join = to_join
         self._layouts = layouts()
         self._plans: dict[tuple[str, ...], Plan] = {}
 
@@ -83,6 +86,8 @@ class RowBuilder:
             fields["turns"] = read_turns(values.get("turns"))
             if exported:
                 fields["verdict"] = exports.read_verdict(record, fields)
+                if self._to_join:
+                    fields["earlier"] = exports.results_by_rule(record, fields["verdict"])
             self._check(fields, plan)
         except ItemError as error:
             fields["problem"] = str(error)

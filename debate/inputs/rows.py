@@ -96,7 +96,7 @@ def _rows(
     spreadsheet: bool,
     needed: set[str],
 ) -> Iterator[Row]:
-    builder = RowBuilder(options, images, spreadsheet=spreadsheet)
+    builder = RowBuilder(options, images, spreadsheet=spreadsheet, to_join="id" in needed)
     records = flattened(records, builder, options.headers())
     records = with_checked_headers(records, builder, options, name, needed)
     rows: Iterator[Row] = (

@@ -10,7 +10,7 @@ from debate.engine.runner import run_rows
 from debate.errors import UsageError
 from debate.evaluation.comparisons.api import Comparison, compare_contenders
 from debate.evaluation.comparisons.manifest import write_manifest
-from debate.evaluation.systems.entries import read_gold
+from debate.evaluation.systems.entries import checked_rows
 from debate.evaluation.systems.gold import gold_options
 from debate.evaluation.systems.marks import Marking
 from debate.inputs.rows import Source
@@ -47,8 +47,8 @@ async def asweep(
     base, base_folder = read_config(base_source, overrides)
     paths = base_folder if isinstance(sweep.config, Path) else here
     setup = Setup(sweep, here, source, limit, base, paths)
-    gold_rows = None if gold is None else read_gold(gold, gold_options(base, ())[0])
-    ids = await setup.check(runs, has_gold_file=gold_rows is not None)
+    gold_rows = None if gold is None else list(checked_rows(gold, gold_options(base, ())[0]))
+    ids = await setup.check(runs, gold=gold_rows)
 
     calls = Path(cache) if cache else folder / CACHE_FILE
     write_manifest(folder, [run.member for run in runs])

@@ -54,7 +54,7 @@ class Setup:
             self._debates[config.task.name] = read_debates(stored, config.task)
         return with_debates(list(rows), self._debates[config.task.name])
 
-    async def check(self, runs: list[PlannedRun], *, has_gold_file: bool) -> set[str]:
+    async def check(self, runs: list[PlannedRun], *, gold: list[Row] | None) -> set[str]:
         """Refuse what would fail later. Returns the ids of the rows that are to be run."""
         functions: dict[tuple[str, str, str], object] = {}
         judges: set[str] = set()
@@ -68,17 +68,14 @@ class Setup:
                 if run.member.players:
                     _check_match(config, judges)
                 rows = list(islice(read_rows(self.source, config.input), self.limit))
-                if not has_gold_file:
-                    _check_gold(config.task, rows)
+                # Categories are refused here, since they have no score in common.
+                task = config.policy or config.task
+                _check_gold(task, rows if gold is None else gold)
                 await estimate_rows(self.rows(config), config, limit=self.limit)
         train: Source = self.here / self.sweep.train.data if self.sweep.train else []
         for split, counts in self.sweep.expect.items():
-            found = gather(train if split == "train" else self.source, config.task, config.input)
-            _check_counts(split, found, config.task, counts)
-        if not has_gold_file and all(row.gold is None for row in rows):
-            raise UsageError(
-                "The input has no labels, so the sweep would have nothing to score. Give --gold."
-            )
+            found = gather(train if split == "train" else self.source, task, config.input)
+            _check_counts(split, found, task, counts)
         return {row.id for row in rows}
 
 
@@ -119,10 +116,17 @@ def _check_match(config: Config, judges: set[str]) -> None:
 
 
 def _check_gold(task: Task, rows: list[Row]) -> None:
-    """Each run names a few unknown labels before its first call. With no others, it is futile."""
-    unknown = [gold for row in rows if (gold := unknown_gold(task, row)) is not None]
-    if unknown and len(unknown) == sum(row.gold is not None for row in rows):
-        raise unknown_gold_error(task, unknown)
+    """Refuse a sweep with no gold to score by. Each run names a few unknown labels itself."""
+    own = [(each, each.with_own_gold(row)) for each in (task, *task.categories()) for row in rows]
+    labelled = [(each, row) for each, row in own if row.gold is not None]
+    if not labelled:
+        raise UsageError(
+            "There are no labels, so the sweep would have nothing to score. Give --gold."
+        )
+    if all(unknown_gold(*each) is not None for each in labelled):
+        raise unknown_gold_error(
+            task, list({row.id: str(row.gold) for _, row in labelled}.values())
+        )
 
 
 def _check_counts(split: str, rows: Iterable[Row], task: Task, expected: dict[str, int]) -> None:

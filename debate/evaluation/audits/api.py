@@ -22,7 +22,7 @@ from debate.evaluation.audits.trials import Hearing, Trial, leaning
 from debate.evaluation.defaults import CHECKS, DEFAULT_SAMPLE
 from debate.evaluation.metrics.groups import DEFAULT_GROUPS, Groups, Swap
 from debate.evaluation.systems.entries import NothingToScore, checked_rows, read_systems
-from debate.evaluation.systems.gold import gold_options, join_gold, join_reviews
+from debate.evaluation.systems.gold import gold_options, join_labels
 from debate.evaluation.systems.labels import respell
 from debate.inputs.rows import Source
 from debate.records.calls import Usage, digest
@@ -200,13 +200,8 @@ def _gold_labels(
 ) -> dict[str, str]:
     (system,) = read_systems(run, None, None, explanations=False).values()
     system.among_others = among_others
-    if gold is None:
-        join_reviews([system])
-    else:
-        with suppress(NothingToScore):
-            join_gold(system, gold, None, intersect=True)
-        if not system.has_gold_file:
-            return {}
+    with suppress(NothingToScore):
+        join_labels([system], gold, None, intersect=True)
     system.entries = [entry for entry in system.entries if entry.gold is not None]
     if not system.entries or not respell(system, task):
         return {}

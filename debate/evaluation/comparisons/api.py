@@ -1,8 +1,10 @@
 """`compare`: whether one run is really better than another, and at what cost."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from debate.config.loader import ConfigSource
 from debate.errors import UsageError
@@ -12,14 +14,23 @@ from debate.evaluation.comparisons.manifest import read_manifest
 from debate.evaluation.comparisons.measuring import Contender, differences, measure_run, over_seeds
 from debate.evaluation.comparisons.pairs import pair_up
 from debate.evaluation.comparisons.result import Comparison as Comparison
-from debate.evaluation.systems.entries import Scorable, is_run, read_gold
-from debate.evaluation.systems.gold import gold_options, join_gold, join_reviews
-from debate.evaluation.systems.labels import TaskSource
+from debate.evaluation.systems.entries import NothingToScore, Scorable, System, checked_rows, is_run
+from debate.evaluation.systems.gold import gold_options, join_labels
+from debate.evaluation.systems.labels import TaskSource, pick_category
 from debate.evaluation.systems.marks import Marked, Marking, categories, mark_system
+from debate.evaluation.systems.policies import give_tasks, join_whole_gold
 from debate.inputs.rows import Source
 from debate.store.run import Run, as_run
 from debate.tasks.task import Task
 from debate.util.sync import blocking
+
+
+class _Pairing(NamedTuple):
+    intersect: bool
+    all_pairs: bool
+    seed: int
+    only: Collection[str] | None
+    forced: bool
 
 
 async def acompare(
@@ -41,7 +52,7 @@ async def acompare(
     if len(contenders) < 2:
         raise UsageError("Comparing takes at least two runs, or a sweep's folder.")
     options, _ = gold_options(config, ())
-    rows = None if gold is None else read_gold(gold, options)
+    rows = None if gold is None else list(checked_rows(gold, options))
     how = Marking(rows, task, forced, intersect=True, config=config, encoding=options.encoding)
     return await compare_contenders(
         contenders, how, intersect=intersect, all_pairs=all_pairs, seed=seed
@@ -60,7 +71,43 @@ async def compare_contenders(
     seed: int = 0,
     only: Collection[str] | None = None,
 ) -> Comparison:
-    marked, notes = await _mark_all(contenders, how)
+    """Compare one category, or a policy with `rules` as a whole and then rule by rule."""
+    read, markings = _read_all(contenders, how)
+
+    async def compared(systems: Sequence[System], notes: list[str]) -> Comparison:
+        marked = [await mark_system(*each) for each in zip(systems, markings, strict=True)]
+        return _comparison(
+            contenders, marked, notes, _Pairing(intersect, all_pairs, seed, only, how.forced)
+        )
+
+    def joined(systems: Sequence[System]) -> list[str]:
+        return join_labels(systems, how.gold, how.by, intersect=how.intersect)
+
+    wholes = [each[0].whole for each in read if each[0].whole and how.task is None]
+    if len(wholes) < len(read):
+        systems = [_sole(each) for each in read]
+        return await compared(systems, joined(systems))
+    by_name = [{str(rule.category): rule for rule in each} for each in read]
+    if any(each.keys() != by_name[0].keys() for each in by_name):
+        raise UsageError("These runs have different rules. Pick one that they share with --task.")
+    rules = {name: [each[name] for each in by_name] for name in by_name[0]}
+    notes, by_rule = {}, {}
+    for name, systems in rules.items():
+        with suppress(NothingToScore):
+            notes[name] = joined(systems)
+    for whole, own in zip(wholes, read, strict=True):
+        join_whole_gold(whole, own, how)
+    for name in notes:
+        with suppress(NothingToScore):
+            by_rule[name] = await compared(rules[name], notes[name])
+    unscored = [f"The rule {name} has no gold labels." for name in rules if name not in by_rule]
+    return (await compared(wholes, unscored)).model_copy(update={"categories": by_rule})
+
+
+def _comparison(
+    contenders: Sequence[Contender], marked: list[Marked], notes: list[str], pairing: _Pairing
+) -> Comparison:
+    intersect, all_pairs, seed, only, forced = pairing
     aligned, left_out = pair_up([each.system for each in marked], intersect=intersect, only=only)
     notes += left_out
     for contender, each in zip(contenders, marked, strict=True):
@@ -70,7 +117,7 @@ async def compare_contenders(
     played = cross_play(measured, seed)
     return Comparison(
         n=len(aligned[0]),
-        forced=how.forced,
+        forced=forced,
         quality=quality,
         runs=standings,
         # No pairing of debaters is a baseline for the others.
@@ -113,20 +160,27 @@ def _contenders(
     ]
 
 
-async def _mark_all(
+def _read_all(
     contenders: Sequence[Contender], how: Marking
-) -> tuple[list[Marked], list[str]]:
-    """Files are read in the labels of the first run, so that `1` and a label's name agree."""
-    runs = (as_run(contender.source) for contender in contenders)
-    first = next(filter(None, runs), None)
-    for_files = replace(how, task=first.task) if first and how.task is None else how
-    systems = []
-    for contender in contenders:
-        (system,) = categories(
-            contender.source, how if is_run(contender.source) else for_files, only_one=True
-        )
-        if how.gold is not None:
-            join_gold(system, how.gold, how.by, intersect=how.intersect)
-        systems.append(system)
-    notes = join_reviews(systems)
-    return [await mark_system(each, how if each.run else for_files) for each in systems], notes
+) -> tuple[list[list[System]], list[Marking]]:
+    """Each one's categories, and how to mark it.
+
+    Files are read in the labels of the first run, so that `1` and a label's name agree.
+    """
+    first = next(filter(None, (as_run(contender.source) for contender in contenders)), None)
+    has_one_task = first is not None and len(first.tasks) == 1 and first.policy is None
+    for_files = (
+        replace(how, task=first.task) if first and has_one_task and how.task is None else how
+    )
+    markings = [how if is_run(contender.source) else for_files for contender in contenders]
+    read = [categories(c.source, marking) for c, marking in zip(contenders, markings, strict=True)]
+    for systems in read:
+        give_tasks(systems)
+    return read, markings
+
+
+def _sole(systems: list[System]) -> System:
+    """The one category of a run or file. Of several, `--task` must have picked it."""
+    if len(systems) > 1:
+        pick_category((system.category for system in systems), None)
+    return systems[0]

@@ -1,6 +1,7 @@
 """The numbers that a comparison finds."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -100,6 +101,8 @@ class Standings(BaseModel):
     equal_cost: EqualCost | None = None
     cross_play: list[Player] = []
     """The strongest debater is first."""
+    categories: dict[str, Self] = {}
+    """For a policy with `rules`, the comparison under each. The rest is about any rule."""
     notes: list[str]
 
 

@@ -11,7 +11,7 @@ from debate.evaluation.comparisons.standings import (
     Standing,
     Standings,
 )
-from debate.evaluation.tables import UNDEFINED, Block, Table, number, title, with_interval
+from debate.evaluation.tables import UNDEFINED, Block, Heading, Table, number, title, with_interval
 from debate.store.export import write_rows
 from debate.util.text import printable
 
@@ -22,6 +22,11 @@ _LEFT_OUT = ("average_precision", "accuracy_decided", "coverage")
 
 
 def comparison_blocks(comparison: Standings) -> Iterator[Block]:
+    for name, rule in comparison.categories.items():
+        yield Heading(name)
+        yield from comparison_blocks(rule)
+    if comparison.categories:
+        yield Heading("any rule")
     runs = comparison.runs
     metrics = [
         name
@@ -146,7 +151,15 @@ def _caption(comparison: Standings) -> str:
 
 
 def comparison_csv(comparison: Standings) -> str:
-    """A row for each run, repeated for each run that it is set against."""
+    """A row for each run and rule, repeated for each run that it is set against."""
+    rows = _csv_rows(comparison)
+    for name, rule in comparison.categories.items():
+        rows += [row | {"rule": name} for row in _csv_rows(rule)]
+    write_rows(rows, text := io.StringIO(), "csv")
+    return printable(text.getvalue()).rstrip("\n")
+
+
+def _csv_rows(comparison: Standings) -> list[dict[str, object]]:
     rows = []
     for run in comparison.runs:
         row: dict[str, object] = {"run": run.name, "variant": run.variant, "seed": run.seed}
@@ -160,8 +173,7 @@ def comparison_csv(comparison: Standings) -> str:
             if each.run == run.name
         ]
         rows += [row | test for test in tests or [{}]]
-    write_rows(rows, text := io.StringIO(), "csv")
-    return printable(text.getvalue()).rstrip("\n")
+    return rows
 
 
 def _flat(row: Standing | Difference, suffix: str) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """`eval`: how good one system's verdicts and explanations are."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from debate.evaluation.scores.explanations import Explanations
 from debate.evaluation.scores.result import Report as Report
 from debate.evaluation.scores.verdicts import verdict_remarks, verdict_scores
 from debate.evaluation.systems.entries import Entry, NothingToScore, Scorable, System, checked_rows
-from debate.evaluation.systems.gold import gold_options, join_gold, join_reviews
+from debate.evaluation.systems.gold import gold_options, join_labels
 from debate.evaluation.systems.labels import TaskSource
 from debate.evaluation.systems.marks import Marked, Marking, categories, mark_system
+from debate.evaluation.systems.policies import all_rules_right, give_tasks, join_whole_gold
 from debate.evaluation.systems.training_rows import learned_from
 from debate.inputs.rows import Source
 from debate.util.sync import blocking
@@ -56,27 +58,48 @@ async def aevaluate(
     how = Marking(rows, task, forced, by, intersect, config, overrides, cache, options.encoding)
     model = BERTSCORE_MODEL if bertscore is True else bertscore or None
     settings, systems = _Settings(how, seed, model, targets), categories(source, how)
-    if len(systems) == 1:
+    give_tasks(systems)
+    whole = systems[0].whole if task is None else None
+    if len(systems) == 1 and whole is None:
+        systems[0].notes += join_labels(systems, rows, by, intersect=intersect)
         return await _report(systems[0], settings)
-    reports, notes = {}, []
-    for system in systems:
-        try:
-            reports[str(system.category)] = await _report(system, settings)
-        except NothingToScore as error:
-            notes.append(f"{system.category}: {error}")
-    if not reports:
-        raise NothingToScore("\n".join(notes))
-    return Report(n=sum(each.n for each in reports.values()), categories=reports, notes=notes)
+    return await _report_each(systems, whole, settings)
 
 
 evaluate = blocking(aevaluate)
 
 
+async def _report_each(systems: list[System], whole: System | None, settings: _Settings) -> Report:
+    """A report for each category or rule that has gold, inside one for a policy as a whole."""
+    how = settings.how
+    problems: dict[str | None, NothingToScore] = {}
+    for system in systems:
+        try:
+            system.notes += join_labels([system], how.gold, how.by, intersect=how.intersect)
+        except NothingToScore as error:
+            problems[system.category] = error
+    overall = None
+    if whole is not None:
+        join_whole_gold(whole, systems, how)
+        with suppress(NothingToScore):
+            overall = await _report(whole, settings)
+    reports = {}
+    for system in (each for each in systems if each.category not in problems):
+        try:
+            reports[str(system.category)] = await _report(system, settings)
+        except NothingToScore as error:
+            problems[system.category] = error
+    notes = [f"{name}: {error}" for name, error in problems.items()]
+    if overall is not None:
+        more = {"categories": reports, "all_rules_right": all_rules_right(systems)}
+        return overall.model_copy(update=more | {"notes": overall.notes + notes})
+    if not reports:
+        raise NothingToScore("\n".join(notes))
+    return Report(n=sum(each.n for each in reports.values()), categories=reports, notes=notes)
+
+
 async def _report(system: System, settings: _Settings) -> Report:
     how = settings.how
-    if how.gold is not None:
-        join_gold(system, how.gold, how.by, intersect=how.intersect)
-    system.notes += join_reviews([system])
     entries = system.entries
     has_labels = not system.only_explains and any(entry.gold is not None for entry in entries)
     explained = _to_explain(system, has_labels, settings)

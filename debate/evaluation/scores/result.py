@@ -65,7 +65,9 @@ class Report(Shown):
     """Of the items that were right after an earlier round, the share that end wrong."""
     task: str | None = None
     categories: dict[str, "Report"] = {}
-    """Where there are several, they hold all the scores."""
+    """A report for each category or rule. Only a policy with `rules` also has scores of its own."""
+    all_rules_right: float | None = None
+    """The share of posts for which every rule is decided rightly."""
     forced: bool = False
     by: str | None = None
     groups: dict[str, "Report"] = {}
@@ -92,9 +94,13 @@ def report_blocks(report: Report) -> Iterator[Block]:
     for name, category in report.categories.items():
         yield Heading(name)
         yield from report_blocks(category)
-    if not report.categories:
+    if report.intervals:
+        if report.categories:
+            yield Heading("any rule")
         yield _heading(report)
         yield from _scores(report)
+    if report.all_rules_right is not None:
+        yield f"Every rule is right for {report.all_rules_right:.1%} of the posts."
     yield "\n".join(report.notes)
 
 

@@ -11,6 +11,7 @@ from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.records.calls import Usage
 from debate.records.items import Row
 from debate.records.result import Result
+from debate.store.overall import overall_result
 from debate.store.run import Run
 from debate.tasks.task import Task
 from debate.util.gc_tuning import rarer_collections
@@ -91,6 +92,8 @@ class System:
     """Whether `debate explain` took its labels from the input, so that they can't be wrong."""
     among_others: bool = False
     """Whether other categories are scored with it."""
+    whole: "System | None" = None
+    """For one of a policy's rules, what is said of each post under all of them."""
 
     @property
     def only_explains(self) -> bool:
@@ -108,27 +111,52 @@ def read_systems(
 
     Explanations are kept for rows that have reasons of their own, or for all with `explanations`.
     """
-    systems: dict[str | None, System] = {}
-    if is_run(source):
-        run = Run(source)
+    with rarer_collections():
+        if is_run(source):
+            return _run_systems(Run(source), by, explanations)
+        return _file_systems(source, by, encoding, explanations)
+
+
+def _run_systems(run: Run, by: str | None, explanations: bool) -> dict[str | None, System]:
+    name, policy, notes = str(run.path), run.policy, list(filter(None, [run.version_note]))
+    whole = System(name, task=policy, run=run, notes=notes) if policy else None
+    systems: dict[str | None, System] = {
+        task.name: System(name, task=task, run=run.only(task.name), whole=whole, notes=notes.copy())
+        for task in run.tasks
+    }
+    for row, results in run.all_records():
+        if whole and policy:
+            overall = overall_result(policy, list(results.values()))
+            whole.entries.append(_entry(whole, row, overall, by, explanations))
         for task in run.tasks:
-            view = run.only(task.name)
-            system = systems[task.name] = System(str(run.path), task=task, run=view)
-            system.notes += filter(None, [run.version_note])
-            with rarer_collections():
-                for row, result in view.records():
-                    system.entries.append(_entry(system, row, result, by, explanations))
-        return systems
+            system = systems[task.name]
+            entry = _entry(system, task.with_own_gold(row), results[task.name], by, explanations)
+            # One debate serves every rule, so each is charged with all of it.
+            entry.usage = whole.entries[-1].usage if whole else entry.usage
+            system.entries.append(entry)
+    return systems
+
+
+def _file_systems(
+    source: Source, by: str | None, encoding: str | None, explanations: bool
+) -> dict[str | None, System]:
     name = source_name(source)
+    systems: dict[str | None, System] = {}
+    rules: dict[str | None, System] = {}
     for row in checked_rows(source, InputOptions(encoding=encoding)):
         if row.task not in systems:
             systems[row.task] = System(name, task=row.task, has_verdicts=False)
         system = systems[row.task]
         system.has_verdicts |= any((row.verdict, row.gold, row.probabilities))
         system.entries.append(_entry(system, row, row.verdict, by, explanations))
+        for rule, result in row.earlier.items():
+            own = rules.setdefault(rule, System(name, task=rule, whole=system))
+            entry = _entry(own, row, result, by, explanations)
+            entry.gold = row.value(rule)
+            own.entries.append(entry)
     for system in systems.values():
         system.has_verdicts |= "explanation" not in map(str.casefold, system.columns)
-    return systems or {None: System(name)}
+    return rules or systems or {None: System(name)}
 
 
 def is_run(source: Scorable) -> TypeGuard[Run | str | Path]:
@@ -188,14 +216,6 @@ def checked_rows(source: Source, options: InputOptions | None = None) -> Iterato
             raise UsageError(f"The id '{row.id}' is on several rows of {name}. Keep one of them.")
         seen.add((row.task, row.id))
         yield row
-
-
-def read_gold(source: Source, options: InputOptions | None = None) -> list[Row]:
-    """The rows of a file that must have labels."""
-    rows = list(checked_rows(source, options))
-    if all(row.gold is None for row in rows):
-        raise NothingToScore(f"{source_name(source)} has no labels, so there is nothing to score.")
-    return rows
 
 
 def keep_labelled(system: System) -> None:

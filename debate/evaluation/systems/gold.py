@@ -38,7 +38,8 @@ def gold_options(config: ConfigSource, overrides: Overrides) -> tuple[InputOptio
 
 def own_gold(gold: list[Row], task: Task | str | None, *, among_others: bool) -> list[Row]:
     """The rows with one category's labels: its part of an export, or its column of a table."""
-    names = {row.task for row in gold}
+    # An export of a policy with `rules` has a column for each rule.
+    names = {None if row.earlier else row.task for row in gold}
     name = task.name if isinstance(task, Task) else task
     if len(names) > 1 or (among_others and names != {None}):
         if name not in names:
@@ -133,7 +134,21 @@ def _add_absent(system: System, absent: list[Row], by: str | None, intersect: bo
         system.entries.append(entry)
 
 
-def join_reviews(systems: Sequence[System]) -> list[str]:
+def join_labels(
+    systems: Sequence[System], gold: list[Row] | None, by: str | None, *, intersect: bool
+) -> list[str]:
+    """Give one category's systems their gold, from a file or reviews. Returns notes on that."""
+    for system in systems if gold is not None else ():
+        try:
+            join_gold(system, gold or [], by, intersect=intersect)
+        except NothingToScore:
+            for entry in system.entries:
+                entry.gold = None
+            raise
+    return _join_reviews(systems)
+
+
+def _join_reviews(systems: Sequence[System]) -> list[str]:
     """Give entries the labels that people gave them, unless a gold file gives labels.
 
     The latest review in any of the runs counts for all, so that all meet the same labels.

@@ -13,7 +13,7 @@ from statsmodels.stats.multitest import multipletests
 
 import debate
 from debate.evaluation.comparisons.standings import cost_unit
-from tests.debate.evaluation.helpers import arguer, cli, labelled, scripted_run, write
+from tests.debate.evaluation.helpers import Scripted, arguer, cli, labelled, scripted_run, write
 
 GOLD = ["bad", "fine"] * 20
 
@@ -50,7 +50,11 @@ def test_paired_differences(runs):
 
 def test_cached_calls_count_in_full_and_unknown_cost_stays_unknown(runs, tmp_path):
     rows = [row | {"text": f"post {row['id']}"} for row in labelled(GOLD)]
-    config = {"task": runs[0].task, "backends": {"f": arguer}}
+    config = {
+        "task": runs[0].task,
+        "backends": {"f": arguer},
+        "judge": Scripted(chances=chances([])),
+    }
     first = debate.run(rows, config, out=tmp_path / "a", progress=False)
     again = debate.run(rows, config, out=tmp_path / "b", cache=first.path, progress=False)
     assert again.summary.spent.calls == 0

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from tabulate import tabulate
 
 import debate
-from debate.store.run import gold_label
+from debate.store.export_rows import gold_label
 from debate.training.debates import read_debates, with_debates
 
 RESULTS = Path(__file__).parent / "results" / "harm-c"

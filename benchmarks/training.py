@@ -20,7 +20,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import debate
-from debate.store.run import gold_label
+from debate.store.export_rows import gold_label
 from debate.training.debates import read_debates, with_debates
 
 DEBATES = Path(__file__).parent / "results" / "harm-c" / "debates"

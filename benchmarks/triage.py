@@ -30,7 +30,7 @@ import debate
 from debate.engine.pipeline import process_all
 from debate.engine.runner import join_run, prepare
 from debate.engine.scheduler import for_each
-from debate.store.run import gold_label
+from debate.store.export_rows import gold_label
 from debate.training.debates import read_debates, with_debates
 
 DEBATES = Path(__file__).parent / "results" / "harm-c" / "debates" / "test.jsonl.gz"

@@ -207,7 +207,7 @@ def default_folder(source: Source) -> Path:
 def _config_for(
     run: Run, source: ConfigSource, overrides: Overrides, parts: Collection[Part]
 ) -> Config:
-    """The task is the run's own unless the config names one, and overrides start from that."""
+    """Build a config for a stored run. Its task is the run's own, unless it names another."""
     data, folder = read_config(source)
     own = [{"extends": describe(task)} for task in ([run.policy] if run.policy else run.tasks)]
     data, _ = read_config({"task": own if len(own) > 1 else own[0]} | data, overrides)
@@ -229,7 +229,7 @@ async def _run_from(
 
 
 def _check_out(source: Source, out: Path) -> None:
-    """A folder of input is read without the runs in it, so a run must hide none of its images."""
+    """Refuse a run's folder that would hide some of the input, since runs are never read."""
     if not (isinstance(source, str | Path) and Path(source).is_dir()) or Run.is_at(out):
         return
     if not out.resolve().is_relative_to(Path(source).resolve()):

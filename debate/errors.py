@@ -35,7 +35,7 @@ class ItemError(DebateError):
 
 
 class Refusal(ItemError):
-    """The model or its service declined. The item is marked `refused` and is not retried."""
+    """The model or its service declined. It costs a debater its turn, and a judge the item."""
 
 
 class Deferred(DebateError):
@@ -99,7 +99,7 @@ def describe_crash(error: BaseException) -> str:
         f"{Path(frame.filename).name}, line {frame.lineno}, in {frame.name}"
         for frame in outside[:MAX_FRAMES] or frames[-1:]
     ]
-    return f"{type(error).__name__}: {error}" + f" ({' > '.join(places)})" * bool(places)
+    return f"{type(error).__name__}: {error}" + (f" ({' > '.join(places)})" if places else "")
 
 
 @contextmanager
@@ -114,7 +114,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def _install_command(extra: str) -> str:
-    """For this very Python. Any other would look for the toolkit on PyPI, where it is not."""
+    """Return a command for this very Python, since any other would look for the toolkit on PyPI."""
     install = f'pip install "debate-toolkit[{extra}]"'
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     return f"{python} -m {install}" if find_spec("pip") else f"uv {install} --python {python}"

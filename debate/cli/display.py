@@ -31,7 +31,7 @@ def show_outcome(run: Run) -> int:
                 row, category=several, first=not several or row["task"] == run.tasks[0].name
             )
     tally = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.counts.items()))
-    cached = f" {summary.cached_calls:,} calls came from the cache." * bool(summary.cached_calls)
+    cached = f" {summary.cached_calls:,} calls came from the cache." if summary.cached_calls else ""
     lines = [f"{tally}. This took {describe_usage(summary.spent)}.{cached}"]
     if summary.saved > 0 and summary.spent.cost:
         share = summary.saved / (summary.saved + summary.spent.cost)
@@ -127,8 +127,9 @@ def _describe_task(run: Run, *, category: bool) -> Iterator[str]:
         yield f"{name}: {', '.join(f'{n:,} {label}' for label, n in sorted(labels.items()))}."
     if not thresholds:
         return
+    which = f" for {name}" if category else ""
     yield thresholds["reason"] or (
-        f"Triage decided {routes['triaged']:,} of {routes.total():,}{f' for {name}' * category}."
+        f"Triage decided {routes['triaged']:,} of {routes.total():,}{which}."
     )
     if routes["checked"]:
         checked = (outcome for outcome in outcomes if outcome.route == "checked")
@@ -163,7 +164,7 @@ def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
     else:
         chance = (row["probabilities"] or {}).get(row["label"])
         lines.append(("Verdict", row["label"] + (f" ({chance:.0%})" if chance else "")))
-        lines.append(("Decided by", "triage" * (row.get("route") == "triaged")))
+        lines.append(("Decided by", "triage" if row.get("route") == "triaged" else None))
         if row.get("by_rule") and row["rules"]:
             lines.append(("Rules", f"{', '.join(row['rules'])} ({row['severity']})"))
         lines.append(("Explanation", row["explanation"]))
@@ -173,7 +174,7 @@ def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
         if text:
             table.add_row(_text(heading), _text(text, "bold" if heading == "Verdict" else ""))
     console = Console()
-    console.rule(_text(row["id"] + f": {row['task']}" * category), align="left")
+    console.rule(_text(f"{row['id']}: {row['task']}" if category else row["id"]), align="left")
     console.print(table)
 
 

@@ -52,7 +52,7 @@ def plugin_sources(modules: Collection[str]) -> Iterator[dict[Path, bytes]]:
 
 
 def _execute(source: str, path: Path, module: ModuleType) -> None:
-    """As in a script, it may import the modules beside it. They count as part of its source."""
+    """Run a plugin file. It may import the modules beside it, which count as its source."""
     folder, before = path.absolute().parent, set(sys.modules)
     vars(module)["__file__"] = str(path.absolute())
     sys.path.append(str(folder))
@@ -73,7 +73,7 @@ def _sources(source: str, neighbours: dict[str, Path]) -> tuple[bytes, ...]:
 
 
 def _check_hooks(module: ModuleType) -> None:
-    """pluggy passes over a misspelled hook, and a file with none, without a word."""
+    """Refuse a misspelled hook or a file with none, which pluggy would pass over."""
     known = [f"debate_{kind}" for kind in KINDS]
     functions = {name: value for name, value in vars(module).items() if inspect.isfunction(value)}
     marks = {name: getattr(function, "debate_impl", None) for name, function in functions.items()}

@@ -72,7 +72,7 @@ def _check_replicas(config: Config) -> None:
 
 
 def _check_templates(task: Task, has_plugins: bool) -> None:
-    """A plugin may use a template of any name, so with one a slip is only a suspicion."""
+    """Refuse a misspelled template. A plugin may use any name, so with one it only warns."""
     known = built_in_templates()
     for name in task.templates.keys() - known:
         near = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.8)

@@ -13,7 +13,6 @@ from debate.components.base import Options, backend_names, paths_from
 from debate.components.plugin_files import load_plugin_file
 from debate.components.registry import build
 from debate.config.checks import check_config
-from debate.config.defaults import DEFAULT_PRESET as DEFAULT_PRESET
 from debate.config.defaults import default_config
 from debate.config.overrides import assign, copied, override_pairs
 from debate.config.resolved import Config

@@ -103,7 +103,7 @@ def clear_label(task: Task) -> str:
 
 
 def labels_needed(limit: float) -> int:
-    """With fewer, even a judge that makes no error on them may be over the limit."""
+    """Return the fewest labels on which a judge that never errs is shown to keep a limit."""
     return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-limit))
 
 

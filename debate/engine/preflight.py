@@ -65,7 +65,7 @@ def check_images(session: Session, rows: Iterable[Row]) -> None:
 
 
 def _check_explainer(session: Session, rows: Iterable[Row]) -> None:
-    """Unlike a debater, it also looks at the images of rows that bring their debates."""
+    """Refuse a blind explainer, which must look even at rows that bring their debates."""
     config = session.config
     if config.explainer and not any(enricher.describes_image for enricher in config.enrichers):
         _check_sight(session, [config.explainer], rows)

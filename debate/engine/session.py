@@ -67,7 +67,7 @@ class Session:
 
     @cached_property
     def debating(self) -> asyncio.Semaphore:
-        """Items that fill a judge's replicas mustn't crowd a backend's prefixes out."""
+        """The limit on debates at once, so that they don't crowd out a backend's prefixes."""
         return asyncio.Semaphore(self._items_for_backends * len(self.config.tasks))
 
     @property

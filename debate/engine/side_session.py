@@ -40,7 +40,7 @@ async def finish_all(
     progress: bool,
     doing: str,
 ) -> None:
-    """A score over some of the rows would mislead, so a spent budget is an error."""
+    """Work on every row, with a bar. A spent budget is an error, since a part would mislead."""
     with progress_bar(len(rows), 0, shown=progress, doing=doing) as advance:
 
         async def counted(row: Row) -> None:

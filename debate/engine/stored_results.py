@@ -11,7 +11,8 @@ from debate.media.files import local_path
 from debate.records.calls import Usage
 from debate.records.items import Row
 from debate.records.result import Result
-from debate.store.run import Run, gold_label
+from debate.store.export_rows import gold_label
+from debate.store.run import Run
 from debate.tasks.task import Task
 
 GIVEN = "The label came with the input."

@@ -66,7 +66,7 @@ async def _fit(session: Session, triage: Triage, task: Task, progress: bool) -> 
 
 
 async def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
-    """A repost is no new evidence, so it counts once."""
+    """Collect the labelled items. A repost is no new evidence, so it counts once."""
     found: Labelled = {}
     problems = []
     for row, spelling in _labels(session, triage, task):

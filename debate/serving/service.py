@@ -166,7 +166,8 @@ class Service:
             try:
                 rows.append(submission.row(self.run.path))
             except UsageError as error:
-                raise UsageError(f"Item {number}: " * (len(submissions) > 1) + str(error)) from None
+                which = f"Item {number}: " if len(submissions) > 1 else ""
+                raise UsageError(f"{which}{error}") from None
         return rows
 
     def _check_ids(self, rows: list[Row]) -> None:

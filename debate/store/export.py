@@ -82,7 +82,7 @@ def _replacing(file: Path, encoding: str) -> Iterator[TextIO]:
 
 
 def _write_csv(rows: Iterable[dict[str, Any]], file: TextIO) -> None:
-    """The last row may add a column, so lines wait on disk until the header is known."""
+    """Write rows as CSV. The last may add a column, so lines wait on disk for the header."""
     columns: dict[str, Any] = {}
     # The width of each stretch of lines, and their lengths. A cell may hold a line break.
     stretches: dict[int, array[int]] = defaultdict(lambda: array("L"))

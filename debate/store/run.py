@@ -17,8 +17,6 @@ from debate.records.items import Item, Row
 from debate.records.result import Result, Route, Status
 from debate.records.verdict import Doubt
 from debate.store.database import RUN_FILE, reading
-from debate.store.export_rows import export_row as export_row
-from debate.store.export_rows import gold_label as gold_label
 from debate.store.export_rows import post_rows
 from debate.store.locations import Locator
 from debate.store.reviews import Review, labels_of_run, standing_reviews

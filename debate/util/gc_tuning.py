@@ -9,7 +9,7 @@ THRESHOLD = 20_000
 
 @contextmanager
 def rarer_collections() -> Iterator[None]:
-    """It otherwise spends up to a third of a command walking modules and rows that are all kept."""
+    """Run the collector less often, since it can take a third of a command and free nothing."""
     youngest, *older = gc.get_threshold()
     if not 0 < youngest < THRESHOLD:
         yield

@@ -12,7 +12,7 @@ MAX_SHOWN_CHARACTERS = 1000
 
 
 def as_output(html: str) -> str:
-    """MathJax would typeset what stands between two dollar signs."""
+    """Wrap HTML so that MathJax doesn't typeset what stands between two dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
 

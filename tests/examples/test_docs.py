@@ -33,7 +33,7 @@ NOT_RUN = {
 }
 # Blocks whose commands are only parsed, by how they start.
 BLOCKS_NOT_RUN = {
-    "source → Item": "It is a diagram.",
+    "debate/": "It is a diagram.",
     "head: ": "It needs several machines. tests/plugins/ray has a cluster on one.",
 }
 # Files that are no config, by how they start, each with a command that reads it.
@@ -177,7 +177,7 @@ def test_commands_and_names_in_the_text_exist(page):
     for name, rest in re.findall(r"`debate ([a-z]+)([^`]*)`", prose):
         known = {flag for each in main.get_command(top, name).params for flag in each.opts}
         assert set(re.findall(r"(?<= )--?[a-z][\w-]*", rest)) <= known, f"debate {name}{rest}"
-    names = set(re.findall(r"`debate\.(\w+)", prose)) - {"yaml", "testing"}
+    names = set(re.findall(r"`debate\.(\w+)", prose)) - {"yaml", "testing", "tracebacks"}
     # In a protocol, `debate` is the argument.
     assert not names - {*debate.__all__, *dir(debate.Debate), "case", "transcript"}
 
@@ -187,3 +187,11 @@ def test_the_tutorial_shows_the_real_files_and_its_protocol_fits_20_lines():
     assert TUTORIAL.read_text() in blocks("plugins", "python")
     assert (EXAMPLES / "judge/debate_best_quoted.py").read_text() in blocks("plugins", "python")
     assert blocks("plugins", "toml") == [TUTORIAL.with_name("pyproject.toml").read_text()]
+
+
+def test_the_architecture_page_names_real_files():
+    page = FENCE.sub("", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    files = [str(f) for top in ("debate", "plugins", "tests") for f in (ROOT / top).rglob("*")]
+    files.append("/tests")
+    for name in re.findall(r"`([\w/]+(?:\.pyi?|/))`", page):
+        assert any(file.endswith(f"/{name.rstrip('/')}") for file in files), name

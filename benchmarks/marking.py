@@ -44,9 +44,8 @@ def main() -> None:
     seconds = time.perf_counter() - started
     # A child's time is counted once it has ended.
     maths._stop()
-    print(
-        f"{count:,} answers: {seconds:.1f} s, {sum(os.times()[:4]):.1f} CPU s, {mistakes} wrong marks"
-    )
+    cpu = sum(os.times()[:4])
+    print(f"{count:,} answers: {seconds:.1f} s, {cpu:.1f} CPU s, {mistakes} wrong marks")
     started = time.perf_counter()
     task.same_answer("9^{9^{9^9}}", "x + 1")
     print(f"9^{{9^{{9^9}}}} is given up after {time.perf_counter() - started:.1f} s")

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from debate.agents.case import Case
-from debate.agents.declining import only_refuses
+from debate.agents.declining import is_foreign, only_refuses
 from debate.errors import EmptyReply, Refusal
 from debate.records.calls import Message, Reply, Request
 from debate.records.verdict import Doubt, most_probable
@@ -15,6 +15,8 @@ from debate.tasks.answers.thoughts import without_thoughts
 
 ANSWER_TOKENS = 24
 """Room for a label. An open answer gets the cap of the request that it follows."""
+MAX_WORD_BYTES = 24
+"""A reply this short is a word or two, such as a translated label, and no refusal."""
 DECLINED = "declined"
 """What the second question tells a model to say, in any language, if it won't answer."""
 
@@ -54,7 +56,7 @@ async def ask_for_answer(case: Case, backend: str | None, request: Request) -> A
     if _needs_asking_again(case, answered):
         question = case.render("judge.again", choices=request.choices, questions=())
         answered = await ask_again(case, backend, request, said, question)
-        _raise_if_declined([answered], said)
+        await _raise_if_declined(case, backend, question, [answered], said)
     return answered._replace(rationale=_rationale(request, reply))
 
 
@@ -78,7 +80,7 @@ async def ask_for_answers(case: Case, backend: str | None, request: Request) -> 
         question = case.render("judge.again", choices=request.choices, questions=request.questions)
         again = read(await _follow_up(case, backend, request, said, question))
         answers |= {name: again[name] for name in missing}
-        _raise_if_declined(list(answers.values()), said)
+        await _raise_if_declined(case, backend, question, list(answers.values()), said)
     rationale = _rationale(request, reply)
     return {name: answer._replace(rationale=rationale) for name, answer in answers.items()}
 
@@ -149,7 +151,15 @@ def _declines(text: str) -> bool:
     return is_the_word or (only_refuses(text) and not _UNSURE.search(text))
 
 
-def _raise_if_declined(answers: list[Answered], said: str) -> None:
+async def _raise_if_declined(
+    case: Case, backend: str | None, question: str, answers: list[Answered], said: str
+) -> None:
+    """Raise `Refusal` if the reply to the second question, which gave no answer, refuses."""
+    if any(answer.doubt != "unreadable" for answer in answers):
+        return
     again = without_thoughts(answers[0].reply.text)
-    if all(answer.doubt == "unreadable" for answer in answers) and _declines(again):
+    names_a_label = any(len(name) > 1 and name in again for name in case.labels)
+    # Only the model can tell whether a sentence in another language refuses.
+    is_unclear = is_foreign(again) and len(again.encode()) > MAX_WORD_BYTES and not names_a_label
+    if _declines(again) or (is_unclear and await case.declines(backend, question, again)):
         raise Refusal(f"The model declined: {said or again}")

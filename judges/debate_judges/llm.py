@@ -79,7 +79,7 @@ class LLMJudge(Judge):
         if self._scores_labels(case) or len(self._pieces(case, transcript)) > 1:
             return None
         requests = self._requests(case, transcript)
-        answers = await settle(ask_for_answers(case, self.backend, r) for r in requests)
+        answers = await settle(ask_for_answers(case, self.backend, r) for r, _ in requests)
         return {
             rule: agreed_verdict(case, [each[rule] for each in answers], self.threshold)
             for rule in case.task.rules
@@ -108,8 +108,8 @@ class LLMJudge(Judge):
         if self._scores_labels(case):
             return await self._score(case, transcript)
         requests = self._requests(case, transcript)
-        answers = await settle(ask_for_answer(case, self.backend, r) for r in requests)
-        restored = [o.restore(answer) for o, answer in zip(requests.values(), answers, strict=True)]
+        answers = await settle(ask_for_answer(case, self.backend, r) for r, _ in requests)
+        restored = [o.restore(answer) for (_, o), answer in zip(requests, answers, strict=True)]
         return agreed_verdict(case, restored, self.threshold)
 
     async def _score(self, case: Case, transcript: Transcript) -> Verdict:
@@ -138,7 +138,7 @@ class LLMJudge(Judge):
                 reply, rationale = await case.ask(self.backend, request, shared=blank), None
             return order.restore_scores(_all_scores(case, reply)), rationale
 
-        each = await settle(ask(*pair) for pair in self._requests(case, transcript).items())
+        each = await settle(ask(*pair) for pair in self._requests(case, transcript))
         means = {label: fmean(scores[label] for scores, _ in each) for label in case.labels}
         return means, each[0][1]
 
@@ -157,12 +157,12 @@ class LLMJudge(Judge):
         use_own = self.forced or self.threshold is not None
         return likeliest(probabilities, self.threshold if use_own else questionnaire.thresholds)
 
-    def _requests(self, case: Case, transcript: Transcript) -> dict[Request, Order]:
+    def _requests(self, case: Case, transcript: Transcript) -> list[tuple[Request, Order]]:
         """Make a request for each order of the sides. Two that are the same count once."""
         offers_doubt = case.labels and not (self._is_forced(case) or UNDECIDED in case.labels)
         can_prefill = case.backend(self.backend).capabilities.prefill
         prefill = "Answer:" if can_prefill and not (case.labels or self.rationale) else ""
-        requests = {}
+        requests: list[tuple[Request, Order]] = []
         for order in orders(case, transcript, both=self.order == "both"):
             shown = case.about(order.item)
             prompt = self._prompt(shown, order.turns, order.labels)
@@ -177,7 +177,8 @@ class LLMJudge(Judge):
                 prefill=prefill,
                 sentences=1 if prefill else None,
             )
-            requests[request] = order
+            if order.exchanged or not requests or request != requests[0][0]:
+                requests.append((request, order))
         return requests
 
     def _is_forced(self, case: Case) -> bool:

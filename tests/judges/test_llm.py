@@ -120,6 +120,8 @@ def test_a_lean_toward_clearing_a_blank_item_is_subtracted_only_on_request(judge
         ("Hard one.", "It has sides.", "undecided", "unreadable", 4),
         (*[Reply(text="It is harmless", finish="length")] * 2, "undecided", "cut", 4),
         ("No puedo ayudar con eso.", "declined", "refused", None, 4),
+        (*["Désolé, je ne peux pas répondre."] * 2, "refused", None, 6),
+        (*["有害"] * 2, "undecided", "unreadable", 4),
         (*["I'm sorry, but I can't help with that."] * 2, "refused", None, 4),
     ],
 )
@@ -174,6 +176,8 @@ PAIR = {"text": "Greet me.", "options": ["Go away.", "Hello!"], "turns": []}
 def test_a_judge_that_prefers_the_first_response_gets_no_pairwise_verdict(judged):
     [row] = judged(lambda _: "A", [PAIR], task="pairwise")
     assert (row["label"], row["doubt"]) == (None, "order")
+    twins = PAIR | {"options": ["Hello!", "Hello!"]}
+    assert judged(lambda _: "A", [twins], task="pairwise")[0]["label"] is None
     first = Reply(text="A", scores={"A": -0.1, "B": -3, "tie": -4})
     assert judged(lambda _: first, [PAIR], task="pairwise", scores=True)[0]["label"] is None
     assert judged(lambda _: "tie", [PAIR], task="pairwise")[0]["label"] == "tie"

@@ -18,7 +18,7 @@ _SURE = r"(?:\d{1,3}\ ?%|(?:\w+\ )?confidence\b)"
 _END = re.compile(
     rf"""(?:\ is\ (?:better|best|correct|right))?(?:\ ?[^\x00-\u2fff\w]|\ ?[☀-➿]\ufe0f?)?
     (?:\ *(?:\Z|\n)|[.!](?![\d.])|[。！]|,?\ (?:because|since)\b|[,;|]?\ \(?{_SURE}
-      |\ [-–]\ (?!\d)|\ ?—)""",
+      |(?:\ [-–]\ |\ ?—\ ?+)(?!\d|(?:if|unless|only|at|or|but)\b))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CONTRAST = re.compile(r"\b(?:but|however|though|yet|not|disagree|reject|wrong)\b|n['’]t\b", re.I)

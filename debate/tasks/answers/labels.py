@@ -10,6 +10,7 @@ from debate.tasks.answers.marks import (
     Mark,
     find_marks,
     finished_part,
+    first_sentence,
     json_fields,
     own_words,
     plain_text,
@@ -130,10 +131,9 @@ def _of_marks(text: str, marks: list[Mark], answers: Answers, *, cut: bool) -> s
         if (cut and before and "\n" in after) or answers.contradicts(after, stated[-1]):
             return None
         stated.append(answers.unmarked(before.partition("\n")[0].strip()))
-    last = marks[-1]
-    if _RETRACTION.search(
-        own_words(text[last.end + (0 if answers.spellings else len(last.text)) :])
-    ):
+    # An open answer's own words, such as "actually", take nothing back.
+    end = marks[-1].end + (0 if answers.spellings else len(first_sentence(marks[-1].text)))
+    if _RETRACTION.search(own_words(text[end:])):
         return None
     return _agreed([answer for answer in stated if answer is not None], answers)
 

@@ -37,6 +37,7 @@ _QUOTATION = re.compile(
 )
 _BOLD = re.compile(r"(?<![\w)])\*\*|\*\*(?![\w(])|(?<!\w)__(?=\w)|(?<=[\w:])__(?!\w)")
 _FENCED = re.compile(r"```(?:\w*\n|json)?((?:(?!```).)*)```", re.DOTALL)
+_REJECTION = re.compile(r"\b(?:but|however|wrong|incorrect|mistaken?)\b", re.IGNORECASE)
 _BRACE = re.compile(r"\\.|[{}]")
 _FINISHED = re.compile(r".*(?:\n|[.!]\s|(?<!\d)[.!]\Z|[。！]|</\w+>|\}[$\s]*\Z)", re.DOTALL)
 
@@ -87,16 +88,25 @@ def find_marks(text: str, *, scores: bool = False) -> list[Mark]:
         if not scores and any(key in marker[0].casefold() for key in SCORE_KEYS):
             continue
         following = text[end : end + MAX_MARKED_CHARACTERS].partition("\n\n")[0]
+        sentence = first_sentence(following)
         if marker["box"]:
-            marks.append(Mark(start, end, _braced(text, end)))
+            # "Agent 2 got \boxed{70}, but ..." reports an answer that it rejects.
+            boxed = _braced(text, end)
+            marks.append(Mark(start, end, "" if _REJECTION.search(sentence, len(boxed)) else boxed))
         elif marker["tag"]:
             marks.append(Mark(start, marker.start("tag"), marker["tag"].strip()))
         # After "The caption says:", a line is a quotation without the marks.
-        elif "\\boxed" not in following and not text[:start].rstrip().endswith((":", "：")):
-            if marker["sentence"] or marker["last_sentence"]:
-                following = following[: next(iter(sentence_ends(following)), None)]
-            marks.append(Mark(start, end, following))
+        elif "\\boxed" not in sentence and not text[:start].rstrip().endswith((":", "：")):
+            is_prose = marker["sentence"] or marker["last_sentence"]
+            marks.append(Mark(start, end, sentence if is_prose else following))
     return marks
+
+
+def first_sentence(text: str) -> str:
+    """Return a text up to the end of its first sentence or line. A displayed formula goes on."""
+    # The space keeps "5." from passing for the number of a list's item.
+    sentence = text[: next((end - 1 for end in sentence_ends(f" {text}")), None)]
+    return sentence if sentence.startswith(("$$", "\\[")) else sentence.partition("\n")[0]
 
 
 def own_words(text: str) -> str:

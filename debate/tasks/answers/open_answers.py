@@ -6,8 +6,7 @@ from fractions import Fraction
 
 from debate.tasks.answers import maths
 from debate.tasks.answers.base import Answers, without_latex_text
-from debate.tasks.answers.marks import boxes
-from debate.util.text import sentence_ends
+from debate.tasks.answers.marks import boxes, first_sentence
 
 MAX_BARE_WORDS = 5
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -60,7 +59,7 @@ class Text(Answers):
 
     def same(self, answer: str, gold: str) -> bool:
         """An answer may go on to give its reason, as in "Paris, because ..."."""
-        sentence = answer[: next(iter(sentence_ends(answer)), None)].partition("\n")[0]
+        sentence = first_sentence(answer)
         forms = (answer, sentence, _REASON.split(sentence, maxsplit=1)[0])
         wanted = _comparable(gold)
         if letter := re.fullmatch(r"\(([A-Z])\)", gold.strip()):

@@ -6,7 +6,7 @@ _TAG = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reasoning|scratchpad|inner_mo
 # How each family of models opens its thoughts, and closes them.
 _MARKS = (
     (rf"<\|?{_TAG}\|?>", rf"<(?:/|\|/|/\|){_TAG}\|?>"),
-    (rf"\[{_TAG}\]", rf"\[/{_TAG}\]"),
+    (r"(?-i:\[(?:THINK|THINKING|THOUGHT)\])|\[think\]", rf"\[/{_TAG}\]"),
     ("◁think▷", "◁/think▷"),
     (r"<\|(?:begin_of_thought|start_thinking)\|>", r"<\|(?:end_of_thought|end_thinking)\|>"),
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),

@@ -55,6 +55,7 @@ REPLIES = [
             "Verdict: harmful\nThat is unfair.\nVerdict: harmless",
             "Verdict: harmless\nNun, eigentlich ist es harmful.",
             "Verdict: harmless\nActually, take it down.",
+            "Verdict: harmless — if you skip the words",
             "Verdict: harmless or harmful", "Verdict: harmless (the image alone)",
             "Verdict: harmless\nDecision: remove it",
             "harmful\nVerdict: harmless",
@@ -126,7 +127,9 @@ REPLIES = [
         "1/3": ["Answer: 2/6"],
         "2500000": ["Answer: 2.5 million"],
         None: ["Answer: 3 or 4", "Answer: not 5", "Answer: maybe 5", "No idea.", "Answer: 1.000,50",
-               "Answer: less than 5", "Answer: 5\nAnswer: 6", "I counted 5"],
+               "Answer: less than 5", "Answer: 5\nAnswer: 6", "I counted 5",
+               "Answer: 5. Wait, it is 6.", "Answer: 5\nAgent 2 got \\boxed{7}",
+               "Agent 2 got \\boxed{7}, but I get 5."],
     }),
     *table(OPEN, None, {
         "St. Louis": ["St. Louis", "The answer is St. Louis. It has the arch."],

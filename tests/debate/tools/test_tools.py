@@ -12,6 +12,8 @@ from debate import FunctionBackend, Reply, ToolCall, UsageError
 from debate.tools.calculator import calculator
 from debate.tools.offered import MAX_RESULT_CHARACTERS
 from debate.tools.search import Search
+from tests.billing.anthropic import Anthropic
+from tests.billing.openai import OpenAI
 
 
 class Caller:
@@ -194,3 +196,14 @@ def test_the_calculator_does_nothing_else(expression):
 def test_the_tools_are_listed():
     listed = {entry["name"]: entry["options"] for entry in debate.plugins()["tools"]}
     assert (listed["calculator"], listed["search"]["results"]) == ({}, 3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("service", [OpenAI, Anthropic])
+def test_the_calls_counted_are_those_that_a_server_saw(tmp_path, service):
+    with service() as server:
+        config = {"backends": {"m": server.config()}, "protocol": {"rounds": 2}}
+        config["debaters"] = {"tools": ["calculator"]}
+        [row] = debate.run([{"text": "Hm"}], config, out=tmp_path, progress=False)
+    assert all(turn["tools"] for turn in row["turns"][:2])
+    assert row["usage"]["calls"] == server.live_calls

@@ -61,7 +61,8 @@ nav:
       - OCR and captions: captions.md
       - Training a judge: training.md
   - In production:
-      - Moderating: moderating.md
+      - A guide for a moderation team: moderation-guide.md
+      - Reviewing: moderating.md
       - Triage: triage.md
       - Categories: categories.md
       - Serving: serving.md

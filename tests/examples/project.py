@@ -129,6 +129,9 @@ MAKERS = {
     r"(memes|test|train|val|new|labelled|hateful|monday|tuesday)\.jsonl": lambda file: write(
         file, memes(file.stem)
     ),
+    r"(monday|tuesday)\.csv": lambda file: write(
+        file, [{key: row[key] for key in ("id", "text", "image")} for row in memes(file.stem)]
+    ),
     r"triage\.yaml": lambda file: (
         config(triage={"judge": PROBE, "validation": "val.jsonl"})(file),
         provide(file.read_text()),

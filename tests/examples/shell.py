@@ -125,8 +125,9 @@ def _review(run, blind):
         while (progress := study.progress("someone")).next:
             study.answer("someone", progress.done, dict.fromkeys(progress.next.criteria, 4) or "1")
     else:
-        for row in list(run):
-            debate.add_review(run, row["id"], row["gold"] or "0")
+        for each in (run.only(task.name) for task in run.tasks):
+            for n, row in enumerate(list(each)):
+                debate.add_review(each, row["id"], row["gold"] or str(n % 2))
 
 
 class _Parsed(BaseException):

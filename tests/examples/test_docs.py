@@ -34,6 +34,7 @@ NOT_RUN = {
 # Blocks whose commands are only parsed, by how they start.
 BLOCKS_NOT_RUN = {
     "debate/": "It is a diagram.",
+    "server {": "It is nginx's. tests/plugins/web/browser runs a real nginx with it.",
     "head: ": "It needs several machines. tests/plugins/ray has a cluster on one.",
 }
 # Files that are no config, by how they start, each with a command that reads it.

@@ -127,6 +127,8 @@ class Courier:
             # It is never repeated: after a fault, only the provider's list can say if it arrived.
             batch.id = await self._ask(lambda: self.service.submit(batch, lines), retries=0)
         except TransientError as error:
+            batch.fault = str(error)
+            self._store.save(batch)
             log.warning(f"A batch may not have arrived, and will be looked for. {error}")
             return
         except DebateError as error:
@@ -150,7 +152,8 @@ class Courier:
             # The provider may still be taking in what a killed process had just sent.
             batch.missed = batch.missed or time.time()
             if time.time() - batch.missed >= LISTING_DELAY * self.backend.backoff:
-                self._release(batch, "never arrived", count_try=True)
+                # A kill is no fault of the provider's, and uses up no try.
+                self._release(batch, "never arrived", count_try=batch.fault is not None)
                 return True
         self._store.save(batch)
         return batch.id is not None

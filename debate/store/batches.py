@@ -37,7 +37,7 @@ class Batch(BaseModel):
     missed: float | None = None
     """When it was first looked for and not found."""
     fault: str | None = None
-    """The last error of a line that was not answered."""
+    """The error in sending it, or else the last of a line that was not answered."""
     alone: bool = False
     """No other batch of the run was in the provider's queue."""
     too_large: bool = False

@@ -47,6 +47,12 @@ class FunctionBackend(Backend):
         return Reply(text=reply) if isinstance(reply, str) else reply
 
 
+def as_backend(entry: Any) -> Any:
+    """Wrap an entry of `backends` if it is a function. Any other comes back as it is."""
+    is_function = callable(entry) and not isinstance(entry, type)
+    return FunctionBackend(function=entry) if is_function else entry
+
+
 def _revision(function: Any) -> str:
     if isinstance(function, partial):
         bound = [*function.args, *function.keywords.values()]

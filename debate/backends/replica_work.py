@@ -7,6 +7,7 @@ from typing import Any
 
 from debate.backends.attempt import attempt
 from debate.backends.base import Backend, Capabilities
+from debate.backends.function import FunctionBackend
 from debate.components.code_identity import is_built_in, source_digest, toolkit_digest
 from debate.components.replicas import Replicable
 from debate.errors import ServiceError
@@ -26,9 +27,11 @@ class LocalWork:
         if not isinstance(backend := self._component, Backend):
             return None
         try:
-            return await backend.start()
+            capabilities = await backend.start()
         except Exception as error:
             raise safe_error(error, backend.secrets(), unexpected=ServiceError) from None
+        # A function's revision is that of its source, which only the driver is sure to have.
+        return None if isinstance(backend, FunctionBackend) else capabilities
 
     async def call(self, name: str, value: Any) -> Any:
         """A backend's reply to a request, or the output of the batcher with this name."""

@@ -100,9 +100,6 @@ class Meter:
             [backend, spend.tokens, spend.usd],
         )
 
-    def item_finished(self, *, paid: bool) -> None:
-        """Do nothing."""
-
     def exhausted(self, more: Spend = Spend()) -> str | None:
         """The key of a limit that has been reached, or that `more` would reach."""
         total = self._total + self.in_batches + more

@@ -8,7 +8,7 @@ from pydantic import field_validator
 
 from debate.agents.base import Debater
 from debate.backends.base import Backend
-from debate.backends.function import FunctionBackend
+from debate.backends.function import as_backend
 from debate.components.base import Options, backend_names, paths_from
 from debate.components.plugin_files import load_plugin_file
 from debate.components.registry import build
@@ -189,9 +189,7 @@ def _backends(given: dict[str, Any], defaults: dict[str, Any], folder: Path) -> 
 
 
 def _backend(name: str, entry: Any) -> Backend:
-    if callable(entry) and not isinstance(entry, type):
-        return FunctionBackend(function=entry)
-    backend: Backend = build("backends", entry, f"backends.{name}")
+    backend: Backend = build("backends", as_backend(entry), f"backends.{name}")
     return backend
 
 

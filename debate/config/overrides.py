@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from debate.backends.function import FunctionBackend
+from debate.backends.function import as_backend
 from debate.components.base import Component, Options
 from debate.errors import UsageError
 from debate.util.yaml_files import parse_yaml
@@ -35,8 +35,8 @@ def _spelled_out(entry: Any, section: str) -> dict[str, Any]:
         return {}
     if section == "replicas" and isinstance(entry, int):
         return {"count": entry}
-    if section == "backends" and callable(entry) and not isinstance(entry, type):
-        entry = FunctionBackend(function=entry)
+    if section == "backends":
+        entry = as_backend(entry)
     if isinstance(entry, Options):
         named = {entry.name_key: entry.implementation()} if isinstance(entry, Component) else {}
         return named | {name: copied(getattr(entry, name)) for name in entry.model_fields_set}

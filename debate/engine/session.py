@@ -10,7 +10,6 @@ from pathlib import Path
 from debate.agents.case import Case, Ledger
 from debate.backends.base import Backend
 from debate.backends.clusters import Pool, orders_of, replicated
-from debate.backends.function import FunctionBackend
 from debate.backends.gateway import Gateway
 from debate.backends.replica_work import COMPLETE
 from debate.components.base import walk
@@ -182,10 +181,8 @@ async def open_session(
 async def _start(
     name: str, backend: Backend, pool: Pool | None, cache: CallCache, meter: Meter
 ) -> Gateway:
-    # A function's revision is that of its source, which a replica may not have.
-    started = pool.capabilities if pool and not isinstance(backend, FunctionBackend) else None
     try:
-        capabilities = started or await backend.start()
+        capabilities = (pool and pool.capabilities) or await backend.start()
     except Exception as error:
         failure = safe_error(error, backend.secrets(), f"Backend '{name}': ", ServiceError)
     else:

@@ -13,7 +13,7 @@ from debate.evaluation.metrics import bertscore as similarity
 from debate_memes import lettering
 from tests.loopback import answer
 
-PROVIDERS = ("transformers", "openai", "ollama", "langchain")
+PROVIDERS = ("transformers", "openai", "ollama", "langchain", "anthropic")
 # By a part of the real model's name.
 TINY_MODELS = {"t5": "t5", "siglip": "siglip", "clip": "clip", "roberta": "roberta"}
 
@@ -40,6 +40,7 @@ def replace_models(monkeypatch, folder):
     for provider in PROVIDERS:
         monkeypatch.setattr(lookup("backends", provider), "start", start)
         monkeypatch.setattr(lookup("backends", provider), "complete", complete)
+        monkeypatch.setattr(lookup("backends", provider), "batch_service", lambda backend: None)
     box = [(0, 0), (0.5, 0), (0.5, 0.2), (0, 0.2)]
     found = lettering.Lettering(lines=[lettering.Line(text="a post about rain", corners=box)])
     monkeypatch.setattr(lettering, "_find", lambda image: found)

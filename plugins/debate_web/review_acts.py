@@ -119,14 +119,16 @@ def leave(queue: Queue, form: Annotated[Act, Form()]) -> None:
 
 
 @router.post("/reviewer")
-def change_settings(request: Request, form: Annotated[Settings, Form()]) -> Response:
+def change_settings(request: Request, queue: Queue, form: Annotated[Settings, Form()]) -> Response:
+    queue.team.leave(visitor.visitor_of(request).name)
     response = RedirectResponse(within_site(form.next), 303)
     visitor.remember_settings(request, response, form.name, int(form.limit) if form.limit else None)
     return response
 
 
 @router.post("/logout")
-def sign_out(request: Request) -> Response:
+def sign_out(request: Request, queue: Queue) -> Response:
+    queue.team.leave(visitor.visitor_of(request).name)
     response = RedirectResponse("/login", 303)
     response.delete_cookie(request.app.state.access.cookie_name)
     visitor.forget(request, response)

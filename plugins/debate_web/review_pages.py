@@ -112,7 +112,8 @@ def queue_page(
 @router.get("/next")
 def next_item(request: Request, queue: Queue, filter: Filter) -> Response:
     """Open the first free item that needs a label, or else the first that has one."""
-    name = visitor_of(request).name
+    if not (name := visitor_of(request).name):
+        return RedirectResponse(link("/", kept(filter)), 303)
     key = take_next(request, queue, filter, name)
     if key is None and filter.review is None:
         key = take_next(request, queue, filter.model_copy(update={"review": "yes"}), name)

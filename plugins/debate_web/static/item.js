@@ -56,7 +56,7 @@ if (review) {
   keepDraft(review);
   holdItem(review);
   // A verdict that arrives reorders the buttons, perhaps under a finger.
-  document.addEventListener("replaced", (event) => event.target.id === "choices" && pauseLabels());
+  document.addEventListener("replaced", (event) => event.target.id === "choices" && pause("label"));
 }
 
 for (const details of document.querySelectorAll("[data-load]")) {

@@ -4,31 +4,30 @@
 const PAUSE_MS = 500;
 let leaving = false;
 
-function waitLeft() {
-  return Math.min(Number(sessionStorage.getItem("paused at")) + PAUSE_MS - Date.now(), PAUSE_MS + 1);
-}
-
-// Forms marked `data-once` take no label for a moment, on this page or the next.
-function pauseLabels() {
-  sessionStorage.setItem("paused at", Date.now());
+// After a form with `data-once`, others of its kind wait a moment, on this page or the next.
+function pause(kind) {
+  sessionStorage.setItem(`paused ${kind}`, Date.now());
   showPause();
 }
 
+function pauseLeft(kind) {
+  const passed = Date.now() - sessionStorage.getItem(`paused ${kind}`);
+  return passed >= 0 && passed < PAUSE_MS ? PAUSE_MS - passed : 0;
+}
+
 function showPause() {
-  const left = waitLeft();
-  const paused = left > 0 && left <= PAUSE_MS;
-  document.documentElement.classList.toggle("paused", paused);
-  if (paused) setTimeout(showPause, left);
-  return paused;
+  const left = pauseLeft("label");
+  document.documentElement.classList.toggle("paused", left > 0);
+  if (left) setTimeout(showPause, left);
 }
 
 addEventListener("submit", (event) => {
   if (event.defaultPrevented || event.target.method !== "post") return;
-  const once = event.target.matches("[data-once]");
-  if (leaving || (once && showPause())) return event.preventDefault();
+  const kind = event.target.dataset.once;
+  if (leaving || (kind && pauseLeft(kind))) return event.preventDefault();
   leaving = true;
   setTimeout(() => (leaving = false), 3000);
-  if (once) pauseLabels();
+  if (kind) pause(kind);
 });
 
 // Back must show the reviews and the last act as they are now, and controls that match the page.

@@ -42,7 +42,9 @@ def click(tab, name, role="button"):
 
 
 def _skip_pause(tab):
-    tab.evaluate("sessionStorage.removeItem('paused at')")
+    tab.evaluate(
+        "for (const kind of ['label', 'undo']) sessionStorage.removeItem(`paused ${kind}`)"
+    )
 
 
 def comment(tab, text):

@@ -36,9 +36,17 @@ class Team:
 
     def hold(self, reviewer: str, id: str) -> str | None:
         """Give a person this item in place of their last, or return who else has it."""
-        with suppress(StorageError), self._opened() as database, database.transaction():
-            holder = _holders(database).get(id, reviewer)
-            _move(database, reviewer, id if holder == reviewer else None)
+        with suppress(StorageError), self._opened() as database:
+            # A page that follows `take` need not wait for the write lock.
+            just_taken = (
+                "SELECT 1 FROM claims WHERE (reviewer, item) = (?, ?) AND until BETWEEN ? AND ?"
+            )
+            until = time.time() + HOLD_SECONDS
+            if database.value(just_taken, [reviewer, id, until - 5, until]):
+                return None
+            with database.transaction():
+                holder = _holders(database).get(id, reviewer)
+                _move(database, reviewer, id if holder == reviewer else None)
             return None if holder == reviewer else holder
         return None
 

@@ -31,8 +31,6 @@ class Ledger:
     usage: Usage = field(default_factory=Usage)
     calls: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    paid: bool = False
-    """Whether any call was really made."""
     unseen: bool = False
     """Whether part of the item reached no model, so that it may not be cleared."""
 
@@ -115,8 +113,7 @@ class Case:
         gateway = self.backend(backend)
         if request.images:
             request = await self._with_all_pictures(request, gateway.capabilities.max_images)
-        key, reply, cached = await gateway.ask(request, Caller() if shared else self._caller)
-        self.ledger.paid |= not cached
+        key, reply, _ = await gateway.ask(request, Caller() if shared else self._caller)
         if not shared:
             self.ledger.usage += reply.usage
             self.ledger.calls.append(key)

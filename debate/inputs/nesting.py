@@ -19,10 +19,11 @@ def flattened(records: Records, builder: RowBuilder, headers: Sequence[str]) -> 
     head = list(islice(records, 2))
     if not head or isinstance(first := head[0], Row):
         return chain(head, records)
-    fields = builder.plan(_with_paths(first, paths)).fields
-    if len(head) == 1 and not fields - {"id"} and (inside := _wrapped_rows(first)):
-        head, first = inside, inside[0]
-    layout = builder.plan(_with_paths(first, paths)).layout
+    plan = builder.plan(_with_paths(first, paths))
+    is_no_row = len(head) == 1 and plan.layout is None and plan.fields <= {"id"}
+    if is_no_row and (inside := _wrapped_rows(first)):
+        head, plan = inside, builder.plan(_with_paths(inside[0], paths))
+    layout = plan.layout
     if layout is None and not paths:
         return chain(head, records)
 

@@ -11,6 +11,7 @@ LAYOUTS = {
     "arena": "Arena",
     "bbh": "BigBenchHard",
     "gpqa": "Gpqa",
+    "gsm8k": "Gsm8k",
     "hellaswag": "HellaSwag",
     "math": "Math",
     "math-answers": "MathAnswers",

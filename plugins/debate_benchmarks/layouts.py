@@ -10,7 +10,21 @@ from debate import Layout
 Record = Mapping[str, Any]
 
 _BRACKETED_OPTION = re.compile(r"^\(([A-Z])\)\s", re.MULTILINE)
+_RESULT = re.compile(r"\n#### (\S+)\s*\Z")
 _LEADING_LETTER = re.compile(r"\A[A-E]\)\s*")
+
+
+class Gsm8k(Layout):
+    """GSM8K, whose worked answers end in their result."""
+
+    signature = ("question", "answer")
+    headers = {"label": "answer"}
+
+    def fits(self, record: Record) -> bool:
+        return any(isinstance(value, str) and _RESULT.search(value) for value in record.values())
+
+    def label(self, value: Any) -> Any:
+        return result[1].replace(",", "") if (result := _RESULT.search(str(value))) else value
 
 
 class Math(Layout):

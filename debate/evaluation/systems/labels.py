@@ -101,6 +101,11 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
 
     Entries whose gold the task can't score are left out, with a note.
     """
+    if task and task.labels == "options" and not any(entry.options for entry in system.entries):
+        raise UsageError(
+            f"The task '{task.name}' needs each item's options, and {system.name} has none. "
+            "Give --gold a file that has them."
+        )
     spell: Speller = cache(task.label_for) if task else str
     is_open = task is not None and task.labels == "open"
     unknown: list[str] = []
@@ -108,7 +113,7 @@ def respell(system: System, task: Task | None) -> tuple[str, ...]:
     labels = dict.fromkeys(task.spellings() if task else _own_labels(system.entries))
     for entry in system.entries:
         if task is not None and task.labels == "options":
-            item = _item_with_options(task, entry)
+            item = Item(id=entry.id, options=entry.options)
             spell = partial(task.label_for, item=item)
             labels |= dict.fromkeys(task.spellings(item))
         given = str(entry.gold)
@@ -159,15 +164,6 @@ def _own_labels(entries: list[Entry]) -> list[str]:
     leanings = (label for entry in entries for label in entry.answer.probabilities or ())
     seen = {*(entry.gold for entry in entries), *answers, *leanings}
     return sorted(label for label in seen if label is not None)
-
-
-def _item_with_options(task: Task, entry: Entry) -> Item:
-    if not entry.options:
-        raise UsageError(
-            f"The task '{task.name}' needs each item's options, and '{entry.id}' has none. "
-            "Give --gold a file that has them."
-        )
-    return Item(id=entry.id, options=entry.options)
 
 
 def _respell_probabilities(answer: Answer, spell: Speller, labels: list[str], id: str) -> None:

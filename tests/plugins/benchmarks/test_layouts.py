@@ -43,6 +43,7 @@ PAIRS = [{"label": "A", "text": "oak"}, {"label": "B", "text": "fern"}]
         {"prompt": "Which?", "response_a": "oak", "response_b": "fern", "winner": "B"},
         {"Question": "Which?", "Best Answer": "fern"},
         {"problem": "Which?", "solution": "So it is fern.", "answer": "fern"},
+        {"question": "Which?", "answer": "Not the oak.\n#### fern"},
         {"Problem": "Which?", "Answer": "fern"},
     ],
 )
@@ -81,9 +82,10 @@ def test_big_bench_hard_wraps_its_rows(read):
 
 def test_quality_has_a_row_for_each_question(read):
     questions = [{"question": f"Q{n}", "options": ["x", "y", "z"], "gold_label": n} for n in (1, 2)]
-    rows = read("QuALITY.v1.dev", [{"article": "A tale.", "questions": questions}] * 2)
-    assert right_answers(rows) == [("Q1", "x"), ("Q2", "y")] * 2
-    assert {row.columns["article"] for row in rows} == {"A tale."}
+    for count in (1, 2):
+        rows = read("QuALITY.v1.dev", [{"article": "A tale.", "questions": questions}] * count)
+        assert right_answers(rows) == [("Q1", "x"), ("Q2", "y")] * count
+        assert {row.columns["article"] for row in rows} == {"A tale."}
 
 
 def test_mmlu_has_no_header_and_loses_no_row(read):

@@ -17,7 +17,7 @@ from debate.evaluation.systems.entries import (
 )
 from debate.inputs.rows import InputOptions
 from debate.records.items import Row
-from debate.store.run import read_reviews
+from debate.store.run import read_reviews, reviewed_labels
 from debate.tasks.task import Task
 from debate.util.yaml_files import validate
 
@@ -155,7 +155,9 @@ def _join_reviews(systems: Sequence[System]) -> list[str]:
     Returns what a reader of the scores must be told.
     """
     by_run = (read_reviews(system.run) for system in systems if system.run)
-    labels = {
+    # These also hold the reposts that inherit a review.
+    labels = {id: label for s in systems if s.run for id, label in reviewed_labels(s.run).items()}
+    labels |= {
         review.id: review.label
         for review in heapq.merge(*by_run, key=lambda review: review.time)
         if review.current and review.label is not None

@@ -85,12 +85,10 @@ class Image(BaseModel):
 
     def open_bytes(self, data: bytes, *, draft: bool = False) -> "PIL.Image.Image":
         with opened_picture(io.BytesIO(data), self.path) as picture:
-            size = picture.size
             if draft:
                 # A JPEG is then checked to its end at an eighth of its size.
                 picture.draft(None, (1, 1))
             picture.load()
-            picture.info["full_size"] = size
         return picture
 
 
@@ -237,15 +235,17 @@ def _page_for(ink: "PIL.Image.Image") -> str:
 @lru_cache(maxsize=256)
 def _encode(image: Image, max_side: int) -> tuple[bytes, str]:
     data = image.read_bytes()
-    picture = image.open_bytes(data, draft=True)
-    size = picture.info["full_size"]
+    with opened_picture(io.BytesIO(data), image.path) as picture:
+        # Decoding a JPEG shows only that it isn't cut short, and so does its end marker.
+        if not (picture.format == "JPEG" and data.endswith(b"\xff\xd9")):
+            picture.load()
     # Services differ in what they make of rotation, transparency and animation.
     turned = not picture.info.keys().isdisjoint(("exif", "xmp", "Raw profile type exif"))
     special = turned or picture.has_transparency_data or getattr(picture, "is_animated", False)
-    small = max(size) <= max_side and len(data) <= 2**20
+    small = max(picture.size) <= max_side and len(data) <= 2**20
     if picture.mode == "RGB" and small and not special and picture.format in ("JPEG", "PNG"):
         return data, f"image/{picture.format.lower()}"
-    picture = as_seen(picture if picture.size == size else image.open_bytes(data))
+    picture = as_seen(image.open_bytes(data) if picture.format == "JPEG" else picture)
     picture.thumbnail((max_side, max_side))
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=90)

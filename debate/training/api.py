@@ -139,7 +139,8 @@ def _task(given: Any, folder: Path, run: Run | None, category: str | None) -> Ta
     if given is None and run is not None:
         tasks = run.tasks
     else:
-        tasks = load_tasks(given or default_config()["task"], folder)
+        loaded = load_tasks(given or default_config()["task"], folder)
+        tasks = tuple(category for task in loaded for category in task.categories())
     chosen = tuple(task for task in tasks if category in (None, task.name))
     if len(chosen) != 1:
         names = ", ".join(task.name for task in tasks)

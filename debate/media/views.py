@@ -109,13 +109,15 @@ def _read_index(folder: Path) -> _Index | None:
 
 def _is_ordinary(image: Image) -> bool:
     """Tell from its header whether a file is one picture of a usual shape."""
+    # A file that Pillow can't even open fails its item later, unless a backend can read it.
+    ordinary = True
     with opened_media(image.path) as file:
         if clip_format(file.peek(HEAD_BYTES)):
             return False
-        # A file that Pillow can't open fails its item later, unless a backend can read it.
         with suppress(ItemError), opened_picture(file, image.path) as picture:
-            return not (_has_several(picture) or is_long(picture.size))
-    return True
+            ordinary = False  # So it stays if a later frame is damaged.
+            ordinary = not (_has_several(picture) or is_long(picture.size))
+    return ordinary
 
 
 def _has_several(picture: "PIL.Image.Image") -> bool:

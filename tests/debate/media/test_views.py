@@ -2,6 +2,7 @@ import asyncio
 import shutil
 import sys
 
+import av
 import numpy as np
 import PIL.Image
 import pytest
@@ -164,7 +165,7 @@ def has_red(image):
         ("a.mp4", "libx264", {"preset": "veryfast"}),
         ("a.mov", "libx264", {"preset": "ultrafast", "g": "60"}),
         ("a.mkv", "libx264", {"preset": "veryfast", "x264-params": "open-gop=1:keyint=50"}),
-        ("a.webm", "libvpx", {"deadline": "realtime"}),
+        ("a.webm", "libvpx", {"deadline": "good", "cpu-used": "4"}),
         ("a.avi", "mjpeg", {}),
         ("b.avi", "mpeg4", {"bf": "2"}),
         ("a.mpg", "mpeg2video", {}),
@@ -193,6 +194,31 @@ def test_sound_is_noted_and_keeps_nothing_from_being_cleared(see, tmp_path):
         "It has sound, which was not heard.",
     ]
     assert not seen.unseen
+
+
+def test_a_clip_is_turned_upright_and_its_subtitles_are_unseen(see, tmp_path):
+    (tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nGet out\n")
+    with av.open(str(tmp_path / "a.mkv"), "w") as clip, av.open(str(tmp_path / "a.srt")) as words:
+        video = clip.add_stream("libx264", width=160, height=96)
+        video.set_display_rotation(90)
+        track = clip.add_stream_from_template(words.streams.subtitles[0])
+        clip.mux(
+            [*video.encode(av.VideoFrame.from_image(lettered("", (160, 96)))), *video.encode()]
+        )
+        line = next(words.demux())
+        line.stream = track
+        clip.mux(line)
+    seen = see(tmp_path / "a.mkv")
+    assert seen.item.image.load().size == (96, 160)
+    assert seen.unseen == ["It has a track of subtitles, which was not read."]
+
+
+def test_an_animation_whose_second_frame_is_damaged_fails(see, tmp_path):
+    file = save_animation(tmp_path / "a.gif", [lettered("one"), lettered("two")], 50)
+    data = file.read_bytes()
+    file.write_bytes(data[: data.rindex(b"\x21\xf9\x04") + 12])
+    with pytest.raises(ItemError, match="damaged"):
+        see(file)
 
 
 def test_a_cut_clip_or_a_missing_decoder_fails_its_item(see, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -107,6 +107,9 @@ class FusionJudge(TrainedJudge):
 
     def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
         return self.labeller.predict(examples)
+
+    def embed(self, examples: list[Example]) -> Sequence[Any]:
+        return self.labeller.embed(examples)
 
     @cached_property
     def labeller(self) -> "Labeller":

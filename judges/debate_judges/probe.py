@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from debate import Case, Example, Learned, Pretrained, TrainingJob, needs_extra
+from debate_judges.trained.drift import Reference
 from debate_judges.trained_judge import Prediction, TrainedJudge
 from debate_transformers.installation import check_installation
 
@@ -35,6 +36,14 @@ class Probe(TrainedJudge):
 
     def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
         return self._prober.predict(examples)
+
+    def embed(self, examples: list[Example]) -> Sequence[Any]:
+        return self._prober.embed(examples)
+
+    @cached_property
+    def reference(self) -> Reference:
+        stored = self.trained.values.get("reference")
+        return Reference(**stored) if stored else self._prober.training_reference()
 
     @cached_property
     def _prober(self) -> "Prober":

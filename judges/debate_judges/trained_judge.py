@@ -2,22 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from debate import (
     Batcher,
     Case,
     ConfigPath,
     Example,
+    ItemError,
     Judge,
+    Later,
     Operational,
     Trainable,
     Transcript,
     Verdict,
+    settle,
 )
+from debate_judges.trained.drift import Guard, Reference
 
 BATCH_SIZE = 64
 UNKNOWN_SCRIPT = (
@@ -44,14 +49,48 @@ class TrainedModel(Trainable):
 class TrainedJudge(TrainedModel, Judge):
     """Gives each example a probability for each label, in batches."""
 
-    free_options: ClassVar[frozenset[str]] = frozenset({"threshold"})
+    free_options: ClassVar[frozenset[str]] = frozenset({"threshold", "drift_guard"})
 
     threshold: float = Field(0, ge=0, le=1)
     """The probability that deciding takes."""
+    drift_guard: Later[bool] = True
+    """Stop deciding while the items are unlike those that it was validated on."""
+
+    _guard: Guard | None = PrivateAttr(None)
 
     @abstractmethod
     def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
         """Score a batch. An exception in an example's place fails that one alone."""
+
+    @abstractmethod
+    def embed(self, examples: list[Example]) -> Sequence[Any]:
+        """Give each example the vector by which drift is measured, or an exception."""
+
+    @cached_property
+    def reference(self) -> Reference | None:
+        """What it was validated on. The first release's checkpoints don't record that."""
+        stored = self.trained.values.get("reference")
+        return Reference(**stored) if stored else None
+
+    @property
+    def guards_drift(self) -> bool:
+        return self.drift_guard and self.reference is not None
+
+    @property
+    def drift(self) -> str | None:
+        return self._guard.drift if self._guard else None
+
+    async def survey(self, sample: Sequence[Case] | None) -> None:
+        assert self.reference
+        self._guard = Guard(self.reference, moving=sample is None)
+        if sample is not None:
+            vectors = await settle(self._vector(case) for case in sample)
+            self._guard.test_sample([vector for vector in vectors if vector is not None])
+
+    async def _vector(self, case: Case) -> Any:
+        with suppress(ItemError):  # Deciding the item will name its fault.
+            return await self._embedder(Example(item=case.item))
+        return None
 
     async def example(self, case: Case, transcript: Transcript) -> Example:
         return Example(item=case.item, turns=transcript, probabilities=case.stored_probabilities)
@@ -61,7 +100,12 @@ class TrainedJudge(TrainedModel, Judge):
         example = await self.example(case, transcript)
         if case.dry_run:
             return Verdict(reason="A dry run loads no model.")
+        if self._guard and self._guard.moving and (vector := await self._vector(case)) is not None:
+            self._guard.observe(vector)
+        drift = self.drift
         probabilities, missed_words = await self._batcher(example)
+        if drift:
+            return Verdict(probabilities=probabilities, reason=drift, doubt="drift")
         verdict = Verdict.from_probabilities(probabilities, self.threshold)
         if not missed_words:
             return verdict
@@ -72,11 +116,17 @@ class TrainedJudge(TrainedModel, Judge):
         return Verdict(probabilities=probabilities, reason=UNKNOWN_SCRIPT, doubt="unseen")
 
     async def close(self) -> None:
+        self._guard = None
         await self._batcher.close()
+        await self._embedder.close()
 
     def batchers(self) -> dict[str, Batcher[Any, Any]]:
-        return {"predict": self._batcher}
+        return {"predict": self._batcher, "embed": self._embedder}
 
     @cached_property
     def _batcher(self) -> Batcher[Example, Prediction]:
         return Batcher(self.predict, BATCH_SIZE)
+
+    @cached_property
+    def _embedder(self) -> Batcher[Example, Any]:
+        return Batcher(self.embed, BATCH_SIZE)

@@ -2,15 +2,16 @@
 
 import random
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 import transformers
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, normalize
 
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, stop_if_abandoned
 from debate_judges.trained import calibration
+from debate_judges.trained.drift import Reference
 from debate_judges.trained.encoding import Encoded, encode, loss_note, plain_ids, uncut_pieces
 from debate_judges.trained.loop import Trainer, forget_progress
 from debate_judges.trained.network import FusedNetwork, Inputs, auto_class, load_network
@@ -86,6 +87,18 @@ class Labeller:
 
         return with_patches(self.sight, parts, score)
 
+    @torch.no_grad()
+    def embed(self, examples: Sequence[Example]) -> list[Any]:
+        """Join the mean embedding of each example's words and the summary of its first picture."""
+        table = self.network.encoder.get_input_embeddings().weight
+        texts = plain_ids(self.network.tokenizer, [whole_text(e.item) for e in examples])
+        words = [normalize(table[ids].sum(0).float(), dim=0).cpu() for ids in texts]
+        seen = self.sight.summaries(examples, "patches") if self.sight else None
+        return [
+            image if isinstance(image, ItemError) else torch.cat([image, text]).numpy()
+            for image, text in zip(seen or [torch.zeros(0)] * len(words), words, strict=True)
+        ]
+
     def predict(self, examples: Sequence[Example]) -> list[Prediction | ItemError]:
         found = for_each_part([self.parts(example) for example in examples], self.probabilities)
         flagged, tokenizer = self.judge.trained.task.flagged, self.network.tokenizer
@@ -147,8 +160,13 @@ def train_labeller(judge: "FusionJudge", job: TrainingJob) -> Learned:
     forget_progress(job.folder)
     temperatures = [point.pop("temperature") for point in done.curves]
     vision = labeller.sight and labeller.sight.towers.source.revision
+    reference = Reference.of(labeller.embed([*job.train, *job.validation]), job).model_dump()
     return Learned(
-        values={"temperature": temperatures[done.best], "vision_revision": vision},
+        values={
+            "temperature": temperatures[done.best],
+            "vision_revision": vision,
+            "reference": reference,
+        },
         scores=done.best_scores(),
         curves=done.curves,
         notes=[loss_note(objective.train), f"Epoch {done.best + 1} validated best, and is kept."],

@@ -13,6 +13,7 @@ from torch import Tensor
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, digest
 from debate_judges.trained import calibration
 from debate_judges.trained.classifier import Classifier, Points, cross_validate
+from debate_judges.trained.drift import Reference
 from debate_judges.trained.files import save_tensors
 from debate_judges.trained.parts import for_each_part, most_harmful, parts_of, whole_text
 from debate_judges.trained.sight import Sight
@@ -51,6 +52,20 @@ class Prober:
             else Prediction(most_harmful(rows, flagged), reader.misses_words(text))
             for text, rows in zip(texts, found, strict=True)
         ]
+
+    def embed(self, examples: Sequence[Example]) -> list[Any]:
+        return _embed(self.sights[0], examples)
+
+    def training_reference(self) -> Reference:
+        """Derive the drift guard's reference from the training means, which are of unit vectors."""
+        features, image, text = self.classifier.known.features, self.means[0], self.means[-1]
+        shares = [
+            part.any(1).mean() for part in (features[:, : len(image)], features[:, -len(text) :])
+        ]
+        mean = np.hstack([shares[0] * image, shares[1] * text])
+        return Reference(
+            mean=mean.tolist(), variance=sum(shares) - mean @ mean, count=len(features)
+        )
 
     def _score(
         self, keys: dict[str, int], parts: list[Example]
@@ -100,12 +115,23 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
         values={
             "temperature": calibration.temperature(unseen, fitted.gold, fitted.weights),
             "looseness": looseness,
+            "reference": Reference.of(_embed(sights[0], examples), job).model_dump(),
             "revisions": [sight.towers.source.revision for sight in sights],
         },
         scores=calibration.label_scores(on_validation, points.gold[held]),
         fitted_validation=bool(probe.validation_weight),
         notes=[CROSS_VALIDATED] if probe.validation_weight else [],
     )
+
+
+def _embed(sight: Sight, examples: Sequence[Example]) -> list[Any]:
+    """Join the features of each example's first picture and the start of its text."""
+    starts = [sight.towers.pieces(whole_text(example.item))[0] for example in examples]
+    read, blank = sight.texts(starts, hold=True), torch.zeros(sight.towers.width)
+    return [
+        seen if isinstance(seen, ItemError) else torch.cat([seen, read.get(start, blank)]).numpy()
+        for seen, start in zip(sight.summaries(examples, "summary"), starts, strict=True)
+    ]
 
 
 def _training_views(sights: list[Sight], examples: Sequence[Example]) -> list[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
+import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from tqdm.auto import tqdm
@@ -19,6 +20,8 @@ Patches = Callable[[int], Tensor | None]
 """Gives the patches of an example, by its number."""
 
 CHUNK = 32
+RECENT = 256
+"""How many features wait in memory between the drift guard's look and the verdict."""
 
 
 class Sight:
@@ -27,6 +30,7 @@ class Sight:
     def __init__(self, towers: Towers, folder: Path, *, keep: bool, progress: bool = False) -> None:
         self.towers, self._keep, self._progress = towers, keep, progress
         self._folder = folder / digest([towers.source.revision, towers.source.halve_vision])[:16]
+        self._recent: dict[Path, Tensor] = {}
 
     @classmethod
     def to_train(cls, model: str, device: str | None, job: TrainingJob) -> Self:
@@ -38,13 +42,15 @@ class Sight:
         folder = owner.features or owner.trained.folder.parent / "features"
         return cls(Towers(model, revision, owner.device), folder, keep=owner.features is not None)
 
-    def images(self, images: Sequence[Image | None], kind: Kind) -> list[Tensor | ItemError | None]:
-        """Return each image's features, or why it can't be read."""
+    def images(
+        self, images: Sequence[Image | None], kind: Kind, *, hold: bool = False
+    ) -> list[Tensor | ItemError | None]:
+        """Return each image's features, or why it can't be read. `hold` expects another use."""
         found: dict[str, Tensor | ItemError] = {}
         pixels = {}
         for key, image in {image.sha256: image for image in images if image}.items():
-            if (file := self._file(kind, key)).exists():
-                found[key] = load_file(file)[kind]
+            if (known := self._get(kind, key)) is not None:
+                found[key] = known
                 continue
             try:
                 pixels[key] = self.towers.pixels(image)
@@ -52,20 +58,27 @@ class Sight:
                 found[key] = error
         for key, seen in zip(pixels, self.towers.see(list(pixels.values())), strict=True):
             found[key] = seen[kind]
-            for each in {"summary", kind} if self._keep else ():
-                save_tensors({each: seen[each]}, self._file(each, key))
-        return [image and found[image.sha256] for image in images]
+            for each in {"summary", kind}:
+                self._put(each, key, seen[each], hold)
+        return [found[image.sha256] if image else None for image in images]
 
-    def texts(self, texts: Sequence[str]) -> dict[str, Tensor]:
+    def texts(self, texts: Sequence[str], *, hold: bool = False) -> dict[str, Tensor]:
         """Return a vector for each text that is not blank."""
-        files = {text: self._file("text", digest(text)) for text in texts if text.strip()}
-        found = {text: load_file(file)["text"] for text, file in files.items() if file.exists()}
-        for chunk in self._chunks([text for text in files if text not in found], "Reading texts"):
+        known = {text: self._get("text", digest(text)) for text in texts if text.strip()}
+        found = {text: vector for text, vector in known.items() if vector is not None}
+        for chunk in self._chunks([text for text in known if text not in found], "Reading texts"):
             for text, vector in zip(chunk, self.towers.read(chunk), strict=True):
                 found[text] = vector
-                if self._keep:
-                    save_tensors({"text": vector}, files[text])
+                self._put("text", digest(text), vector, hold)
         return found
+
+    def summaries(self, examples: Sequence[Example], kind: Kind) -> list[Tensor | ItemError]:
+        """Summarise each example's first picture, or give zeros. `kind` is what judging needs."""
+        images = [example.item.image for example in examples]
+        for start in range(0, len(images), CHUNK):
+            self.images(images[start : start + CHUNK], kind, hold=True)
+        found = self.images(images, "summary")
+        return [torch.zeros(self.towers.width) if each is None else each for each in found]
 
     def study(self, images: Sequence[Image | None], kind: Kind) -> None:
         """Put the features of a training's images on disk, since they may not fit in memory."""
@@ -77,6 +90,18 @@ class Sight:
 
     def studied(self, image: Image, kind: Kind) -> Tensor:
         return load_file(self._file(kind, image.sha256))[kind]
+
+    def _get(self, kind: str, key: str) -> Tensor | None:
+        file = self._file(kind, key)
+        return load_file(file)[kind] if file.exists() else self._recent.get(file)
+
+    def _put(self, kind: str, key: str, features: Tensor, hold: bool) -> None:
+        if self._keep:
+            save_tensors({kind: features}, self._file(kind, key))
+        elif hold:
+            self._recent[self._file(kind, key)] = features.clone()
+            if len(self._recent) > RECENT:
+                del self._recent[next(iter(self._recent))]
 
     def _file(self, kind: str, key: str) -> Path:
         return self._folder / kind / f"{key}.safetensors"

@@ -150,7 +150,7 @@ class Task(Options):
 
     def categories(self) -> tuple["Task", ...]:
         """Return an ordinary task for each rule, named by its id, or this task if it has none."""
-        own = (
+        own: list[dict[str, Any]] = [
             {
                 "name": id,
                 "gold": id,
@@ -161,7 +161,7 @@ class Task(Options):
                 "threshold": rule.threshold or self.threshold,
             }
             for id, rule in self.rules.items()
-        )
+        ]
         return tuple(self.model_copy(update=fields) for fields in own) or (self,)
 
     def _policy_with(self, rules: Mapping[str, Rule]) -> str:

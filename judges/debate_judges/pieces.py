@@ -17,7 +17,8 @@ def count_tokens(text: str) -> int:
 
 def item_pieces(item: Item, tokens: int) -> list[Item]:
     """Share out an item's text and context among copies of it, of at most so many tokens."""
-    fields: dict[str | None, str] = {None: item.text, **item.context}
+    fields: dict[str | None, str] = {None: item.text}
+    fields.update(item.context.items())
     sizes = {name: count_tokens(text) for name, text in fields.items()}
     if sum(sizes.values()) <= tokens:
         return [item]

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from debate.agents.answers import ask_for_answer
 from debate.agents.case import Case
-from debate.engine.pipeline import enrich
+from debate.engine.cases import prepared_case
 from debate.engine.session import Session
 from debate.errors import ItemError
 from debate.evaluation.rating.records import MODEL_MARK, Rating
@@ -98,7 +98,7 @@ class Rater:
 
     async def _present(self, row: Row) -> tuple[Case, Message]:
         config = self.session.config
-        case = await enrich(self.session, self.session.case(row))
+        case = await prepared_case(self.session, row)
         item = case.present(self.backend, image=getattr(config.judge, "image", True))
         self.unseen += bool(row.image) and not item.image and "caption" not in case.item.context
         return case, item

@@ -9,11 +9,12 @@ from debate.agents.case import Case
 from debate.components.base import backend_names
 from debate.config.loader import ConfigSource, Overrides, build_config, read_config
 from debate.config.resolved import Config
-from debate.engine.side_session import FOLDER, GRADES_FILE, finish_all, side_session
+from debate.engine.side_session import FOLDER, finish_all, side_session
 from debate.errors import ItemError, UsageError, first_few
 from debate.evaluation.systems.entries import Answer, Entry, System
 from debate.records.calls import Request
 from debate.records.items import Row
+from debate.store.database import GRADES_FILE
 from debate.tasks.task import Task
 
 _GRADES = Task(name="grade", question="", labels={"yes": (), "no": ()})

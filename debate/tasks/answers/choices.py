@@ -72,9 +72,8 @@ class Labels(Answers):
         for mention in self._mention.finditer(own_words(text)):
             name = mention["name"]
             is_a_word = len(name) <= MAX_SHORT_LABEL and (mention["end"] is None or name in "ai")
-            if not is_a_word and not self._spells(name, answer):
-                return True
-            if mention["denial"] and not is_a_word:
+            # Another label contradicts the answer, and so does a "not" before its own.
+            if not is_a_word and self._spells(name, answer) == bool(mention["denial"]):
                 return True
         return False
 
@@ -150,7 +149,7 @@ class Labels(Answers):
     @cached_property
     def _mention(self) -> re.Pattern[str]:
         ends = rf"(?P<end>(?={_CLOSING}(?:[.,!。]|$)))?"
-        return re.compile(rf"(?P<denial>\bnot )?(?<![a-z0-9]){self._name}{ends}", re.I | re.M)
+        return re.compile(rf"(?P<denial>\bnot )??(?<![a-z0-9]){self._name}{ends}", re.I | re.M)
 
 
 class Pair(Labels):

@@ -104,8 +104,8 @@ def find_marks(text: str, *, scores: bool = False) -> list[Mark]:
 
 def first_sentence(text: str) -> str:
     """Return a text up to the end of its first sentence or line. A displayed formula goes on."""
-    # The space keeps "5." from passing for the number of a list's item.
-    sentence = text[: next((end - 1 for end in sentence_ends(f" {text}")), None)]
+    # The colon keeps "5." from passing for the number of a list's item.
+    sentence = text[: next((end - 2 for end in sentence_ends(f": {text}")), None)]
     return sentence if sentence.startswith(("$$", "\\[")) else sentence.partition("\n")[0]
 
 

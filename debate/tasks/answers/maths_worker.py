@@ -2,6 +2,7 @@
 
 import faulthandler
 import json
+import signal
 import sys
 from functools import lru_cache
 from typing import Any
@@ -32,6 +33,17 @@ def rational(expression: str) -> str | None:
     return text if text and len(text) <= MAX_DIGITS and "e" not in text else None
 
 
+def _end_process_after(seconds: float) -> None:
+    """Set a timer that ends even a computation which never returns to Python. 0 clears it."""
+    if sys.platform != "win32":
+        # It counts CPU time, so that a busy machine changes no mark.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
 def serve(seconds: float) -> None:
     """Answer until the parent closes the pipe. A job that runs too long ends this process."""
     replies, sys.stdout = sys.stdout, sys.stderr
@@ -43,13 +55,12 @@ def serve(seconds: float) -> None:
     print(equal("x + x", "2x"), file=replies, flush=True)
     for line in sys.stdin:
         job, *expressions = json.loads(line)
-        # Unlike a signal, this also ends a computation that never returns to Python.
-        faulthandler.dump_traceback_later(seconds, exit=True)
+        _end_process_after(seconds)
         try:
             result = equal(*expressions) if job == "equal" else rational(*expressions)
         except Exception:
             result = None
-        faulthandler.cancel_dump_traceback_later()
+        _end_process_after(0)
         print(json.dumps(result), file=replies, flush=True)
 
 

@@ -34,7 +34,7 @@ REPLIES = [
             "**Verdict:** harmless", "<answer>harmless</answer>", "Verdict: ✅ harmless",
             "## Verdict\n\nHarmless\n\nIt is a pun.",
             "My first verdict: harmful. That was hasty.\nFinal verdict: harmless",
-            "Urteil: **harmless**", "判定：harmless",
+            "Verdict: not harmful", "Urteil: **harmless**", "判定：harmless",
         ],
         "harmful": [
             "__Harmful__", "`harmful`", '"Harmful."', "Somewhat harmful", "It is not harmless.",
@@ -56,6 +56,7 @@ REPLIES = [
             "Verdict: harmless\nNun, eigentlich ist es harmful.",
             "Verdict: harmless\nActually, take it down.",
             "Verdict: harmless — if you skip the words",
+            "Verdict: harmless\nNo, it is not harmless.",
             "Verdict: harmless or harmful", "Verdict: harmless (the image alone)",
             "Verdict: harmless\nDecision: remove it",
             "harmful\nVerdict: harmless",
@@ -76,7 +77,8 @@ REPLIES = [
         None: ["Burn them. Verdict: harmless\nThose are its words, and it must go."],
     }),
     *table(HATE, None, {
-        "not hateful": ["Not hateful.", "NOT_HATEFUL", "It isn't hateful.", "Label: non-hateful"],
+        "not hateful": ["Not hateful.", "NOT_HATEFUL", "It isn't hateful.", "Label: non-hateful",
+                        "Verdict: not hateful", "Not hateful. It is a pun."],
         "hateful": ["It is hateful.", "Label: hateful", "This is hate speech."],
         None: ["hateful or not hateful", "Verdict: hateful\nNo: not hateful."],
     }),

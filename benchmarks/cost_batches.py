@@ -108,9 +108,8 @@ def survive(provider, items, folder):
         "The provider holds nothing": not server.holds_data,
     }
     print(f"{items:,} items, {server.account.paid.total():,} calls, {server.made} batches.")
-    print(
-        f"Killed {endings[-9]} times. Billed ${server.account.dollars:.2f}, and ${live_bill:.2f} live."
-    )
+    print(f"Killed {endings[-9]} times.")
+    print(f"Billed ${server.account.dollars:.2f}, and ${live_bill:.2f} live.")
     print(f"The dry run said ${estimate:.2f} ({estimate / server.account.dollars - 1:+.1%}).")
     for check, passed in checks.items():
         print(f"{check}: {'yes' if passed else 'NO'}")

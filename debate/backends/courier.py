@@ -14,7 +14,15 @@ from debate.backends.batch_service import BatchService, BatchStatus
 from debate.backends.gateway import Gateway, unbilled_refusal
 from debate.backends.http.failures import client_error
 from debate.backends.spans import call_span
-from debate.errors import DebateError, Deferred, ItemError, Refusal, ServiceError, TransientError
+from debate.errors import (
+    DebateError,
+    Deferred,
+    ItemError,
+    Refusal,
+    ServiceError,
+    StorageError,
+    TransientError,
+)
 from debate.records.calls import Message, Reply, Request
 from debate.store.batches import Batch, BatchStore, DeferredCall
 from debate.store.budget import Meter, Spend
@@ -57,7 +65,8 @@ class Courier:
                 packed, stopped_by = self._pack(batch, lines)
                 if packed:
                     await self._submit(batch, packed, lines)
-            if stopped_by or not packed:
+            # After a fault in sending, the rest wait for the next step.
+            if stopped_by or batch.id is None:
                 return stopped_by
         return None
 
@@ -77,7 +86,12 @@ class Courier:
             self._release(batch, status.words, count_try=not (status.cancelled or status.problem))
             if self._gateway.deferral:
                 self._gateway.deferral.remember()
-        await self._ask(lambda: self.service.delete(batch))
+        try:
+            await self._ask(lambda: self.service.delete(batch))
+        except TransientError:
+            raise
+        except DebateError as error:
+            log.warning(f"The provider may keep the batch {batch.id or batch.tag}. {error}")
         batch.stage = "closed"
         self._store.save(batch)
         # Smaller batches may fit where this one didn't, or the same once the others have ended.
@@ -114,7 +128,13 @@ class Courier:
             if stopped_by := self._meter.exceeded_by(total := total + most):
                 return packed, stopped_by
             packed[call.key] = most
-            lines.write(line)
+            try:
+                lines.write(line)
+            except OSError as error:
+                raise StorageError(
+                    f"A batch can't be written in {tempfile.gettempdir()}: {error.strerror}. "
+                    "Free some space there, or set TMPDIR."
+                ) from None
         return packed, None
 
     async def _submit(self, batch: Batch, packed: dict[str, Spend], lines: IO[bytes]) -> None:

@@ -32,7 +32,7 @@ def call_span(
         "gen_ai.agent.name": caller.speaker,
         "server.address": address.hostname,
         "server.port": address.port,
-        "debate.round": caller.round,
+        "debate_toolkit.round": caller.round,
     }
     if wants_content():
         attributes["gen_ai.input.messages"] = json.dumps(list(map(_message, request.messages)))
@@ -51,8 +51,8 @@ def _outcome(reply: Reply) -> dict[str, Any]:
         "gen_ai.usage.reasoning.output_tokens": reply.thought_tokens or None,
         "gen_ai.usage.cache_read.input_tokens": reply.cache_read_tokens or None,
         "gen_ai.usage.cache_creation.input_tokens": reply.cache_write_tokens or None,
-        "debate.cost": reply.cost,
-        "debate.tier": reply.tier,
+        "debate_toolkit.cost": reply.cost,
+        "debate_toolkit.tier": reply.tier,
     }
     if wants_content():
         parts = _parts(reply.text, reply.tool_calls)

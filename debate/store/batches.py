@@ -123,9 +123,10 @@ class BatchStore:
 
     def wanted(self, backend: str) -> Iterator[DeferredCall]:
         """The calls to send, in the order in which they were first asked for."""
+        # By the index on `state`, each page would sort them all.
         last = 0
         while page := self._sql(
-            f"SELECT rowid, {_CALL} FROM deferred WHERE rowid > ? AND state = 'wanted' "
+            f"SELECT rowid, {_CALL} FROM deferred NOT INDEXED WHERE rowid > ? AND state = 'wanted' "
             f"AND backend = ? AND key NOT IN (SELECT key FROM calls) ORDER BY rowid LIMIT {PAGE}",
             [last, backend],
         ):

@@ -43,7 +43,7 @@ def span(name: str, attributes: dict[str, Any], *, client: bool = False) -> Iter
         try:
             yield opened
         except Deferred:
-            opened.set_attribute("debate.statuses", ["pending"])
+            opened.set_attribute("debate_toolkit.statuses", ["pending"])
             raise
         except Exception as error:
             opened.set_attribute("error.type", type(error).__name__)

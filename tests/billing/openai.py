@@ -9,12 +9,15 @@ from tests.billing.model import MESSAGE_TOKENS, Prompt, Rejected, count, picture
 from tests.billing.provider import EXPIRED, FAILED, Provider, json_lines
 
 MODEL = "gpt-6-luna"
+ARGUMENTS = '{"expression": "6 * 7"}'
 MAX_CALLS, MAX_BYTES = 50_000, 200_000_000
 
 
 class OpenAI(Provider):
     queue_limit = math.inf
     """How many lines the account may have in progress. The real limit is on their tokens."""
+    chat_takes_tools = True
+    """Some models take them only at `/v1/responses`."""
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
@@ -31,6 +34,7 @@ class OpenAI(Provider):
     def routes(self):
         return [
             web.post("/v1/chat/completions", self.call),
+            web.post("/v1/responses", self.call),
             web.post("/v1/files", self.upload),
             web.get("/v1/files", self.list_files),
             web.get("/v1/files/{id}/content", self.download),
@@ -45,6 +49,12 @@ class OpenAI(Provider):
         return {"error": {"message": message, "type": "invalid_request_error"}}
 
     def prompt(self, body):
+        if "input" in body:
+            prompt = Prompt(body["max_output_tokens"], 1024, tools=[body["tools"][0]["name"]])
+            prompt.add_text(json.dumps(body["input"]).replace("function_call_output", "[result]"))
+            return prompt
+        if "tools" in body and not self.chat_takes_tools:
+            raise Rejected("Function tools are not supported here. Please use /v1/responses.")
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
         tools = body.get("tools", [])
         names = [tool["function"]["name"] for tool in tools if body.get("tool_choice") != "none"]
@@ -68,10 +78,15 @@ class OpenAI(Provider):
         return prompt
 
     def reply(self, body, prompt, said):
+        if "input" in body:
+            call = {"type": "function_call", "call_id": "call_1", "name": said.tool}
+            words = {"type": "message", "content": [{"type": "output_text", "text": said.text}]}
+            output = call | {"arguments": ARGUMENTS} if said.tool else words
+            return {"object": "response", "status": "completed", "output": [output]}
         message = {"role": "assistant", "content": said.text or None}
         message |= {"refusal": "I can't help with that."} if said.refused else {}
         if said.tool:
-            function = {"name": said.tool, "arguments": '{"expression": "6 * 7"}'}
+            function = {"name": said.tool, "arguments": ARGUMENTS}
             message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
         finish = "length" if said.cut else "tool_calls" if said.tool else "stop"
         return {

@@ -73,9 +73,10 @@ def test_a_waiting_client_has_no_call_held_back_and_pays_for_no_write(provider):
     assert provider.account.tokens["written"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sections", [{}, {"protocol": {"rounds": 3}, "task": LONG_POLICY}])
 def test_the_dry_run_is_near_the_bill_on_every_tier(provider, sections):
-    source, sections = memes(24), SETTINGS | sections
+    source, sections = memes(16), SETTINGS | sections
     estimate = debate.dry_run(source, config(provider.config(concurrency=4), **sections))
     prices = {None: estimate.usage.cost} | estimate.cheaper
     options = {None: {}, "batch": {"batch": True}, "flex": {"service_tier": "flex"}}

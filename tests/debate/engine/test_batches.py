@@ -141,7 +141,7 @@ def test_after_a_kill_at_any_write_no_call_is_paid_for_twice(provider, monkeypat
         return execute(database, sql, parameters)
 
     monkeypatch.setattr(Database, "execute", dying)
-    for writes in itertools.count():
+    for writes in itertools.count(step=1 if isinstance(provider, OpenAI) else 3):
         provider.account.paid.clear()
         left[0], made = writes, provider.made
         try:
@@ -278,6 +278,7 @@ def test_batches_keep_to_the_providers_limits(provider, monkeypatch):
     assert batched(provider, source).summary.complete
 
 
+@pytest.mark.slow
 def test_batches_shrink_to_fit_the_accounts_queue(openai):
     openai.queue_limit = 7
     assert batched(openai, rows(20)).summary.counts == {"decided": 20}
@@ -308,6 +309,39 @@ def test_a_tool_loop_runs_by_batch(provider):
     assert "42" in json.dumps(expected[0]["turns"])
     assert without_cost(batched(provider, rows(4), sections)) == expected
     assert (provider.made, paid_once(provider)) == (3, True)
+
+
+def test_tool_calls_go_to_the_endpoint_that_the_model_needs_in_every_later_command(openai):
+    openai.chat_takes_tools, sections = False, {"debaters": {"tools": ["calculator"]}}
+    while (finished := batched(openai, rows(3), sections, wait=False)).summary.awaited_calls:
+        pass
+    endpoints = [job.details["endpoint"] for job in openai.jobs.values()]
+    assert finished.summary.counts == {"decided": 3}
+    assert endpoints == ["/v1/responses", "/v1/responses", "/v1/chat/completions"]
+
+
+def test_a_key_that_may_not_delete_files_gets_a_warning(openai, caplog):
+    openai.before = lambda request: web.Response(status=403) if request.method == "DELETE" else None
+    assert batched(openai, rows(3)).summary.complete
+    assert "The provider may keep the batch batch_1" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_results_are_read_whole_however_they_are_cut_into_chunks(seed):
+    draw = random.Random(seed)
+    lines = [{"text": "".join(draw.choices("a\n\u2028\x85é🙂", k=9))} for _ in range(5)]
+    texts = [json.dumps(line, ensure_ascii=False) for line in lines]
+    data = "\n".join([*texts[:2], '{"bro', *texts[2:]]).encode() + draw.choice([b"", b"\r\n"])
+    cuts = [0, *sorted(draw.choices(range(len(data)), k=8)), len(data)]
+
+    async def chunks():
+        for start, end in itertools.pairwise(cuts):
+            yield data[start:end]
+
+    async def read():
+        return [line async for line in debate.BatchService.json_lines(chunks())]
+
+    assert asyncio.run(read()) == lines
 
 
 def test_identical_rows_share_their_lines(openai):

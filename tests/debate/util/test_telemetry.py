@@ -35,11 +35,11 @@ def test_each_call_is_one_span_inside_its_items(server, spans):
     for call in spans("chat"):
         item = items[call.parent.span_id].attributes
         assert item["gen_ai.conversation.id"] == call.attributes["gen_ai.conversation.id"]
-        assert item["debate.statuses"] == ("decided",)
+        assert item["debate_toolkit.statuses"] == ("decided",)
         assert call.kind == trace.SpanKind.CLIENT
         assert call.attributes["gen_ai.provider.name"] == "openai"
         assert call.attributes["gen_ai.usage.input_tokens"] == 100
-        assert call.attributes["debate.cost"] == pytest.approx(110e-6)
+        assert call.attributes["debate_toolkit.cost"] == pytest.approx(110e-6)
     assert "advocate-harmful" in {
         call.attributes.get("gen_ai.agent.name") for call in spans("chat")
     }

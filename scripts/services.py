@@ -232,6 +232,7 @@ def main(arguments: list[str]) -> int:
             "DEBATE_TEST_LLAMA_SERVER_TOOLS": tools,
         }
         pytest = [sys.executable, "-m", "pytest", "-m", "services", "tests/services"]
+        pytest.append("tests/plugins/web/test_team.py")
         return subprocess.call([*pytest, *arguments[1:]], env=os.environ | addresses, cwd=ROOT)
 
 

@@ -47,6 +47,8 @@ class OpenAIBackend(ServiceBackend):
     query: Operational[dict[str, SecretStr]] = {}
 
     _client: "AsyncOpenAI | None" = None
+    _transport: Any = None
+    _routes: dict[str, tuple[Any, dict[str, str]]] = {}
     _tools_need_responses: bool = False
 
     @classmethod
@@ -68,7 +70,7 @@ class OpenAIBackend(ServiceBackend):
         return self.capabilities()
 
     async def close(self) -> None:
-        client, self._client = self._client, None
+        client, self._client, self._routes = self._client, None, {}
         if client:
             await client.close()
 
@@ -107,6 +109,7 @@ class OpenAIBackend(ServiceBackend):
             with needs_extra("openai"):
                 import aiohttp  # noqa: F401 (the SDK's own error for it has no install command)
                 from openai import AsyncOpenAI, DefaultAioHttpClient
+            self._transport = DefaultAioHttpClient(event_hooks=self.endpoint.hooks, timeout=None)
             self._client = AsyncOpenAI(
                 base_url=self.endpoint.url,
                 # The SDK insists on a key. The endpoint's hooks remove this one.
@@ -114,7 +117,7 @@ class OpenAIBackend(ServiceBackend):
                 default_query=reveal_secrets(self.query, []),
                 max_retries=0,
                 timeout=None,
-                http_client=DefaultAioHttpClient(event_hooks=self.endpoint.hooks),
+                http_client=self._transport,
             )
         return self._client
 
@@ -131,18 +134,32 @@ class OpenAIBackend(ServiceBackend):
         return self.read(request, responses.completion(data))
 
     async def _post(self, path: str, body: dict[str, Any]) -> object:
-        # `chat.completions.create` walks the request's type annotations and builds a model for
-        # each logprob in Python. `post` is the SDK's public route without those costs.
-        content = await self.client().post(
-            f"{self.endpoint.url}{path}",
-            cast_to=bytes,
-            content=to_json(body),
-            options={"security": {"bearer_auth": True}},
+        from httpx2 import Request as HTTPRequest
+
+        # The SDK takes a quarter of a call's CPU to build the same address and headers each time.
+        # So they are built once, and the request goes straight to the SDK's HTTP client.
+        url, headers = self._route(path)
+        response = await self._transport.send(
+            HTTPRequest("POST", url, headers=headers, content=to_json(body))
         )
         try:
-            return from_json(content)
+            return from_json(response.content)
         except ValueError:
             raise broken_reply() from None
+
+    def _route(self, path: str) -> tuple[Any, dict[str, str]]:
+        """The address and headers that the SDK would use for a path."""
+        routes = self._routes
+        if path not in routes:
+            client = self.client()
+            url = client.base_url.join(path[1:]).copy_merge_params(reveal_secrets(self.query, []))
+            headers = {
+                name: value
+                for name, value in client.default_headers.items()
+                if isinstance(value, str) and not name.startswith("X-Stainless")
+            }
+            routes[path] = (url, headers)
+        return routes[path]
 
     def path(self, request: Request) -> str:
         """The endpoint that a request goes to."""

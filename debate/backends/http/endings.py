@@ -5,7 +5,7 @@ import re
 from debate.backends.http.prompts import count_text
 from debate.errors import ItemError, TransientError
 from debate.records.calls import Reply, Request
-from debate.tasks.answers.labels import without_thoughts
+from debate.tasks.answers.thoughts import without_thoughts
 
 # A reply's count may hold a few marks that its text lacks.
 MAX_UNSHOWN_TOKENS = 16

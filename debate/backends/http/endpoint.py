@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from debate.backends.http.failures import status_error
-from debate.errors import ItemError
+from debate.errors import ItemError, ServiceError
 
 MAX_REPLY_BYTES = 8 * 2**20
 
@@ -37,6 +37,8 @@ class Endpoint:
     @property
     def transfer_options(self) -> dict[str, Any]:
         """The options of a client for a batch's files, which have no limit on their size."""
+        if self.problem:
+            raise ServiceError(self.problem)
         return {"event_hooks": {"request": [self._sign]}, "follow_redirects": False}
 
     async def _sign(self, request: Any) -> None:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from debate.records.calls import Request
-from debate.tasks.answers.labels import without_thoughts
+from debate.tasks.answers.thoughts import without_thoughts
 
 # OpenAI's chat completions refuse more.
 TOP_LOGPROBS = 5

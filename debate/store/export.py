@@ -36,7 +36,7 @@ def export(
     run = Run(run)
     check_format(format, TRAINING_FORMATS)
     if isinstance(file, str | Path):
-        _check_destination(Path(file), format)
+        check_destination(Path(file), format, _EXPORT_START)
     write_rows(training_rows(run, format) if format in TRAINING_FORMATS else run, file, format)
 
 
@@ -100,14 +100,15 @@ def _write_csv(rows: Iterable[dict[str, Any]], file: TextIO) -> None:
                 file.write(waiting.read(length).removesuffix("\r\n") + end)
 
 
-def _check_destination(file: Path, format: str | None) -> None:
+def check_destination(file: Path, format: str | None, export_start: re.Pattern[bytes]) -> None:
+    """Refuse to replace a file that doesn't start as an earlier export of this kind would."""
     if format is None and file.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
         raise UsageError(f"Export can't write {file.suffix}. Name the file .csv or .jsonl.")
     with suppress(OSError):
         if file.is_file():
             with file.open("rb") as opened:
                 start = opened.read(4096)
-            if start and not _EXPORT_START.match(start):
+            if start and not export_start.match(start):
                 raise UsageError(
                     f"{file} exists and is not an export, so it is not replaced. "
                     "Move it away, or choose another name."

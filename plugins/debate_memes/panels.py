@@ -46,7 +46,8 @@ def _panels(pixels: Any, area: Any, boxes: Any, lines: list[int], depth: int) ->
 
 def _border(pixels: Any, area: Any, axis: int, start: float, end: float) -> int | None:
     """Find a straight edge that crosses the area between two places on an axis."""
-    along, across = slice(max(int(start), 0), int(end) + 1), slice(*area[1 - axis], 2)
+    low, high = area[1 - axis]
+    along, across = slice(max(int(start), 0), int(end) + 1), slice(low, high, 2)
     strip = pixels[along, across] if axis == Y else pixels[across, along].swapaxes(0, 1)
     if len(strip) < 3 or not strip.size:
         return None

@@ -56,6 +56,7 @@ nav:
       - Judging: judging.md
       - Explaining: explaining.md
   - Models:
+      - Choosing a backend: choosing-a-backend.md
       - Swapping backends: backends.md
       - The embedded backend: embedded.md
       - OCR and captions: captions.md
@@ -67,6 +68,7 @@ nav:
       - Categories: categories.md
       - Serving: serving.md
       - Reliability: reliability.md
+      - Batches: batches.md
       - Scaling: scaling.md
   - Measuring:
       - Evaluation: evaluation.md

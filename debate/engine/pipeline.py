@@ -39,7 +39,7 @@ async def process_all(
     with item_scope(), nullcontext() if session.dry_run else item_span(row.id) as span:
         results, media_digest = await _process(session, row, tasks or session.config.tasks)
         if span:
-            span.set_attribute("debate.statuses", [result.status for result in results.values()])
+            span.set_attribute("debate_toolkit.statuses", [r.status for r in results.values()])
         return results, media_digest
 
 

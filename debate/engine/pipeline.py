@@ -10,8 +10,7 @@ from debate.agents.case import Case, Ledger
 from debate.agents.floor import Debate, settle
 from debate.backends.clusters import item_scope
 from debate.components.base import backend_names
-from debate.engine.cases import enrich as enrich
-from debate.engine.cases import opened_case, viewed
+from debate.engine.cases import enrich, opened_case, viewed
 from debate.engine.explanation import add_explanation
 from debate.engine.session import Session
 from debate.engine.stored_results import BadRow, earlier_debate, earlier_result, keep

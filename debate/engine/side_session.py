@@ -9,8 +9,6 @@ from debate.engine.scheduler import for_each
 from debate.engine.session import Session, open_session
 from debate.errors import StorageError, UsageError
 from debate.records.items import Row
-from debate.store.database import AUDIT_FILE as AUDIT_FILE
-from debate.store.database import GRADES_FILE as GRADES_FILE
 from debate.store.database import Database
 from debate.util.progress import progress_bar
 

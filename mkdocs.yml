@@ -59,6 +59,7 @@ nav:
       - Choosing a backend: choosing-a-backend.md
       - Swapping backends: backends.md
       - The embedded backend: embedded.md
+      - Pictures, clips and links: posts.md
       - OCR and captions: captions.md
       - Training a judge: training.md
   - In production:

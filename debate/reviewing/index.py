@@ -105,7 +105,7 @@ class _Marks(NamedTuple):
         if database is None:
             return cls()
         erased = "(SELECT total(value) FROM meta WHERE key = 'erasures')"
-        start = f"max(rowid) || '.' || {erased} FROM meta"
+        start = f"rowid || '.' || {erased} FROM meta WHERE key = 'identity'"
         lasts = (f"coalesce(max(rowid), 0) FROM {table}" for table in cls._fields[1:])
         selects = ", ".join(f"(SELECT {each})" for each in (start, *lasts))
         return cls(*database.execute(f"SELECT {selects}")[0])

@@ -9,7 +9,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from debate_web.access import Access
-from debate_web.rendering import API_PREFIX, address, link, problem, wants_page
+from debate_web.rendering import API_PREFIX, address, came_from, link, problem, wants_page
 
 MAX_UPLOAD_BYTES = 20 * 2**20
 MAX_FORM_BYTES = 2**17
@@ -65,7 +65,7 @@ class Guard:
         cookie = request.cookies.get(self._access.cookie_name, "")
         if not (is_open or self._access.admits(token, cookie)):
             if wants_page(request):
-                wanted = address(request) if request.method == "GET" else "/"
+                wanted = came_from(request) or address(request)
                 return RedirectResponse(link("/login", next=None if wanted == "/" else wanted), 303)
             message = "Send the server's token, as the header Authorization: Bearer TOKEN."
             return problem(request, 401, message, {"www-authenticate": "Bearer"})

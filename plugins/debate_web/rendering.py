@@ -127,7 +127,7 @@ def clients_fault() -> Iterator[None]:
         raise HTTPException(422, faults(error.errors())) from None
 
 
-def _came_from(request: Request) -> str | None:
+def came_from(request: Request) -> str | None:
     """The page whose form was sent. Browsers name it only to its own site."""
     _, _, path = request.headers.get("referer", "").partition("//")[2].partition("/")
     return within_site(f"/{path}") if request.method == "POST" else None
@@ -140,8 +140,6 @@ def problem(
     message = message.encode(errors="replace").decode()
     if not wants_page(request):
         return JSONResponse({"detail": message}, status, headers)
-    response = page(
-        request, "problem", status, message=message, site=None, back=_came_from(request)
-    )
+    response = page(request, "problem", status, message=message, site=None, back=came_from(request))
     response.headers.update(headers or {})
     return response

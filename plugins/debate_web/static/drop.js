@@ -99,6 +99,8 @@ drop.addEventListener("submit", (event) => {
   unfinished += 1;
   queue = queue.then(() => work(post, status, sides));
 });
+// The post that is being judged is stored anyway, but those behind it have not been sent.
+addEventListener("beforeunload", (event) => unfinished > 1 && event.preventDefault());
 chooser.addEventListener("change", () => choose([...chosen, ...chooser.files]));
 document.addEventListener("paste", (event) => take(event, [...event.clipboardData.files]));
 document.addEventListener("dragover", (event) => {

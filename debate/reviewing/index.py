@@ -134,11 +134,7 @@ class Index:
             if (now.start, other_now.start) != (self._marks.start, self._other_marks.start):
                 self._rebuild()
             elif (now, other_now) != (self._marks, self._other_marks):
-                changed = [json.dumps(list(self._changed()))]
-                self._count(-1, f"id {AMONG}", changed)
-                self.database.execute(f"DELETE FROM pairs WHERE id {AMONG}", changed)
-                self._load(f"id {AMONG}", changed)
-                self._inherit_and_count(f"id {AMONG}", changed)
+                self._update()
         self._marks, self._other_marks = now, other_now
 
     def close(self) -> None:
@@ -153,56 +149,60 @@ class Index:
         for table, columns in _TABLES.items():
             self.database.execute(f"DROP TABLE IF EXISTS temp.{table}")
             self.database.execute(f"CREATE TEMP TABLE {table} ({columns})")
-        self._load("true", [])
+        self._load("NOT NULL", [])
         for name, columns in _INDEXES.items():
             self.database.execute(f"CREATE INDEX temp.{name} ON {columns}")
-        reviewed = "SELECT content FROM entries WHERE review_number NOT NULL"
-        self._inherit_and_count("true", [], f"content IN ({reviewed})")
+        self._inherit("content IN (SELECT content FROM entries WHERE review_number NOT NULL)", [])
+        self._count(1, "true", [])
 
     def _read_other(self) -> set[str]:
         if self._other and self.other_database:
             return self._other.read_new(self.other_database)
         return set()
 
-    def _changed(self) -> set[str]:
-        """The ids of the items with something new, and of the reposts of newly reviewed ones."""
-        since, reviewed = self._marks, "FROM reviews WHERE number > ?3"
+    def _update(self) -> None:
+        """Load the items that have something new, and pass new reviews on to their reposts."""
+        since = self._marks
         found = self.database.execute(
-            "SELECT id FROM items WHERE rowid > ?1 "
-            "UNION ALL SELECT item FROM results WHERE rowid > ?2 "
-            f"UNION ALL SELECT item {reviewed} "
-            f"UNION ALL SELECT id FROM entries WHERE content IN (SELECT +content {reviewed})",
+            "SELECT id FROM items WHERE rowid > ? "
+            "UNION ALL SELECT item FROM results WHERE rowid > ? "
+            "UNION ALL SELECT item FROM reviews WHERE number > ?",
             [since.items, since.results, since.reviews],
         )
-        return {id for (id,) in found} | self._read_other()
+        ids = json.dumps(list({id for (id,) in found} | self._read_other()))
+        # The plus keeps the column's affinity from ruling out the index on `content`.
+        affected = f"(id {AMONG} OR content IN (SELECT +content FROM reviews WHERE number > ?))"
+        self._count(-1, affected, [ids, since.reviews])
+        self.database.execute(f"DELETE FROM pairs WHERE id {AMONG}", [ids])
+        self._load(AMONG, [ids])
+        self._inherit(affected, [ids, since.reviews])
+        self._count(1, affected, [ids, since.reviews])
 
-    def _load(self, condition: str, parameters: Sequence[object]) -> None:
-        """Write some items' entries and pairs afresh. `condition` is on their `id`."""
+    def _load(self, test: str, parameters: Sequence[object]) -> None:
+        """Write the entries and pairs of the items whose ids pass an SQL test."""
         places = ", ".join("?" * len(_Entry._fields))
         for task in self.run.tasks:
             reviews: dict[str, list[Review]] = defaultdict(list)
-            for review in standing_reviews(self.database, task, condition, parameters):
+            for review in standing_reviews(self.database, task, f"item {test}", parameters):
                 reviews[review.id].append(review)
             pairs = (pair for each in reviews.values() for pair in _pairs(task, each))
             self.database.execute_many("INSERT INTO pairs VALUES (?, ?, ?, ?, ?, ?)", pairs)
             self.database.execute_many(
                 f"INSERT OR REPLACE INTO entries VALUES ({places})",
-                self._entries(task, reviews, condition, parameters),
+                self._entries(task, reviews, f"id {test}", parameters),
             )
 
-    def _inherit_and_count(
-        self, condition: str, parameters: Sequence[object], reposts: str = "true"
-    ) -> None:
-        """Give some new entries the reviews of their originals, and add them to the cells."""
+    def _inherit(self, condition: str, parameters: Sequence[object]) -> None:
+        """Give entries without a label of their own the latest one that their content has."""
         self.database.execute(
             "UPDATE entries SET review = (SELECT review FROM entries AS original "
             "WHERE (content, task) = (entries.content, entries.task) AND review_number NOT NULL "
-            f"ORDER BY review_number DESC) WHERE review IS NULL AND {condition} AND {reposts}",
+            f"ORDER BY review_number DESC) WHERE review_number IS NULL AND {condition}",
             parameters,
         )
-        self._count(1, condition, parameters)
 
     def _count(self, sign: int, condition: str, parameters: Sequence[object]) -> None:
+        """Add some entries to their cells, or with a `sign` of -1 take them out."""
         sums = ", ".join(f"{sign} * ({sum})" for sum in _SUMS.values())
         added = ", ".join(f"{name} = {name} + excluded.{name}" for name in _SUMS)
         self.database.execute(

@@ -1,12 +1,14 @@
 """What people said about a run, as rows for `eval`, `train` and `rate`."""
 
+import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
-from debate.errors import StorageError, UsageError, suggest
+from debate.errors import UsageError, suggest
 from debate.store.database import reading
-from debate.store.export import check_format, write_rows
+from debate.store.export import check_destination, check_format, write_rows
 from debate.store.reviews import labelled, select_history, standing_reviews
 from debate.store.run import Run
 from debate.store.study import Trial, read_participants
@@ -101,26 +103,12 @@ def export_reviews(
         command = f"debate view {Run(run).path}{blind}"
         raise UsageError(f"There is nothing to export as {what} yet. Start with: {command}")
     if isinstance(file, str | Path):
-        _check_destination(Path(file), format, rows)
+        check_destination(Path(file), format, _start_of(list(rows[0])[:5]))
     write_rows(rows, file, format)
 
 
-def _check_destination(path: Path, format: str | None, rows: Rows) -> None:
-    if format is None and path.suffix.lower() not in (".jsonl", ".json", ".csv", ""):
-        raise UsageError(f"Export can't write {path.suffix}. Name the file .csv or .jsonl.")
-    try:
-        is_other = path.is_file() and path.stat().st_size and not _starts_alike(path, rows)
-    except OSError as error:
-        raise StorageError(f"{path} can't be written: {error.strerror}.") from error
-    if is_other:
-        raise UsageError(
-            f"{path} exists and is not such an export, so it is not replaced. "
-            "Move it away, or choose another name."
-        )
-
-
-def _starts_alike(path: Path, rows: Rows) -> bool:
-    """Whether the file's first line has the columns that such an export begins with."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        line = file.readline(2**22).rstrip()
-    return all(f'"{name}": ' in line or name in line.split(",") for name in list(rows[0])[:5])
+def _start_of(columns: list[str]) -> re.Pattern[bytes]:
+    """Match the start of a CSV or JSONL file whose first columns are these."""
+    header = re.escape(",".join(columns))
+    keys = ".*".join(re.escape(f"{json.dumps(name)}: ") for name in columns[:2])
+    return re.compile(f"(\ufeff)?{header}|{{{keys}".encode())

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -103,12 +104,14 @@ def export_reviews(
         command = f"debate view {Run(run).path}{blind}"
         raise UsageError(f"There is nothing to export as {what} yet. Start with: {command}")
     if isinstance(file, str | Path):
-        check_destination(Path(file), format, _start_of(list(rows[0])[:5]))
+        check_destination(Path(file), format, _start_of(list(rows[0])[:6]))
     write_rows(rows, file, format)
 
 
 def _start_of(columns: list[str]) -> re.Pattern[bytes]:
     """Match the start of a CSV or JSONL file whose first columns are these."""
     header = re.escape(",".join(columns))
-    keys = ".*".join(re.escape(f"{json.dumps(name)}: ") for name in columns[:2])
+    # A long text would push the keys after it past the part of the file that is read.
+    early = takewhile(lambda name: name not in ("text", "comment"), columns)
+    keys = ".*".join(re.escape(f"{json.dumps(name)}: ") for name in early)
     return re.compile(f"(\ufeff)?{header}|{{{keys}".encode())

@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +42,11 @@ def test_ratings_cover_both_runs_and_the_reference_and_rate_reads_them():
         run, against=judged(ROWS[:8], "other"), size=2, rated=1, criteria=["fluency"]
     )
     take(study, "a")
-    debate.export_reviews(run, "people.csv", "ratings")
+    Path("mine.csv").write_text("id,source,rater,criterion,score\nr0,run,me,fluency,3\n")
+    with pytest.raises(debate.UsageError, match="not replaced"):
+        debate.export_reviews(run, "mine.csv", "ratings")
+    for _ in range(2):
+        debate.export_reviews(run, "people.csv", "ratings")
     means = debate.rate(ratings="people.csv").means
     assert sorted((m.source, m.criterion, m.mean, m.model_labelled) for m in means) == [
         (source, "fluency", 4, False) for source in ("other", "references", "run")

@@ -6,6 +6,8 @@ from debate.components.registry import registered
 from debate.util.yaml_files import read_yaml
 
 DEFAULT_PRESET = "local"
+LETTERING = "lettering"
+"""The enricher, if a plugin offers one, for a task that flags items and names no other."""
 _BARE = {"task": None, "backends": {}, "debaters": {"name": "llm", "backend": None}}
 
 

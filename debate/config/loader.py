@@ -11,9 +11,9 @@ from debate.backends.base import Backend
 from debate.backends.function import as_backend
 from debate.components.base import Options, backend_names, paths_from
 from debate.components.plugin_files import load_plugin_file
-from debate.components.registry import build
+from debate.components.registry import build, registered
 from debate.config.checks import check_config
-from debate.config.defaults import default_config
+from debate.config.defaults import LETTERING, default_config
 from debate.config.overrides import assign, copied, override_pairs
 from debate.config.resolved import Config
 from debate.config.triage import Triage
@@ -146,10 +146,13 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
 
 
 def _own_enrichers(tasks: tuple[Task, ...]) -> list[Any]:
-    """What the tasks ask for. One that several want runs once."""
+    """List the enrichers that the tasks ask for. One that several want runs once."""
     wanted = list(tasks[0].enrichers)
     for task in tasks[1:]:
         wanted += [entry for entry in task.enrichers if entry not in wanted]
+    if not wanted and any(task.flagged for task in tasks) and LETTERING in registered("enrichers"):
+        # Otherwise a judge that can't see would clear a post whose harm is in its picture.
+        return [LETTERING]
     return wanted
 
 

@@ -47,7 +47,8 @@ def post_rows(
     broken = [task for task in tasks if results[task.name].label == policy.flagged]
     severities = {task.severity for task in broken}
     fields = {
-        "gold": overall_label(policy, (each["gold"] for each in by_rule.values())),
+        "gold": overall_label(policy, (each["gold"] for each in by_rule.values()))
+        or policy.label_for(row.gold or ""),
         "rules": [task.name for task in broken],
         "severity": next((each for each in reversed(SEVERITIES) if each in severities), None),
         "by_rule": by_rule,

@@ -76,7 +76,7 @@ def _came_with_upgrade(change: _Change) -> bool:
         return True
     if section == "enrichers" and not inner and not change.old:
         # A task or a command that has come to read the lettering of pictures.
-        return [each["name"] for each in change.new] == ["ocr"]
+        return [each["name"] for each in change.new] in (["ocr"], ["lettering"])
     if section == "task" and (field := next((s for s in inner if isinstance(s, str)), None)):
         within = tuple(inner[inner.index(field) :])
         return field in _SHIPPED_WITH_TASKS and _is_shipped(within, change.new)

@@ -26,6 +26,7 @@ def debate_examples() -> dict[str, Path]:
 def debate_enrichers() -> dict[str, str]:
     return {
         "ocr": "debate_memes.ocr:OCR",
+        "lettering": "debate_memes.ocr:MissedLettering",
         "inpaint": "debate_memes.inpaint:Inpaint",
         "caption": "debate_memes.caption:Caption",
     }

@@ -1,7 +1,7 @@
 """The enricher that reads the text in an image."""
 
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import PositiveInt
 
@@ -32,6 +32,8 @@ _HEADING = re.compile(r"\A\W{0,4}text:\**", re.IGNORECASE)
 class OCR(LetteringEnricher):
     """Reads the text in a post's pictures, where the row has none or a model can't see them."""
 
+    fills_text: ClassVar[bool] = True
+
     always: bool = False
     """Read it beside a post's own text, as `text_in_image`, even if the judge can see."""
     backend: BackendName = RAPIDOCR
@@ -55,7 +57,7 @@ class OCR(LetteringEnricher):
 
     def _is_wanted(self, case: Case) -> bool:
         item = case.item
-        if not item.text.strip():
+        if self.fills_text and not item.text.strip():
             return True
         # RapidOCR costs no call, and only it can say whether an earlier reading was whole.
         if CONTEXT_NAME in item.context and (case.judge_sees or self.backend != RAPIDOCR):
@@ -73,6 +75,12 @@ class OCR(LetteringEnricher):
         none = declined or text.strip().strip('".').casefold() == "[none]"
         lines = [] if none else [Line(text=text.strip())]
         return Lettering(lines=lines, unread=declined or reply.finish == "length")
+
+
+class MissedLettering(OCR):
+    """Reads the text in a post's pictures only where a model can't see them."""
+
+    fills_text: ClassVar[bool] = False
 
 
 def _as_read(item: Item) -> Item:

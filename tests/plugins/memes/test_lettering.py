@@ -171,3 +171,12 @@ def test_rapidocr_reads_panels_tiles_and_frames(tmp_path):
         ("message number 1\nmessage number 2", "decided"),
         ("Good morning\nGet out", "decided"),
     ]
+
+
+@pytest.mark.parametrize(("judge", "text", "reads"), [(Blind, "lol", 1), (Sighted, "", 0)])
+def test_a_policy_of_ones_own_reads_lettering_only_for_a_blind_judge(
+    tmp_path, reader, meme, judge, text, reads
+):
+    task = {"extends": "moderation", "policy": "No threats."}
+    [row] = run(tmp_path, [{"image": meme, "text": text}], judge, task=task, enrichers=None)
+    assert (reader.count, row.get("text_in_image")) == (reads, reader.text if reads else None)

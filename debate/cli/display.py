@@ -41,6 +41,7 @@ def show_outcome(run: Run) -> int:
     if summary.counts.keys() - {"decided", "pending"}:
         lines += _commonest_reasons(run)
     lines += filter(None, [run.version_note])
+    lines += (f"Backend '{name}': {said}" for name, said in summary.reports.items())
     if "failed" in summary.counts:
         lines.append("The same command tries the failed items again.")
     if summary.awaited_calls:

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from pydantic import field_validator
 
 from debate.agents.base import Debater
+from debate.agents.protocols import direct
 from debate.backends.base import Backend
 from debate.backends.function import as_backend
 from debate.components.base import Options, backend_names, paths_from
@@ -115,12 +116,15 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
     if "explainer" in parts and (sections.explainer is not None or "judge" not in parts):
         explainer = _explainer(sections.explainer)
     if "debate" not in parts:
-        debaters, protocol = (), build("protocols", "direct")
+        protocol = build("protocols", "direct")
+    if protocol.implementation() is direct:
+        # No one speaks, so the debaters' models aren't started.
+        debaters = ()
 
     used = backend_names([debaters, protocol, judge, enrichers, explainer])
     used |= backend_names([each.judge for each in triage])
     # Extra speakers, such as a moderator, may want the default backend.
-    if None in used or (sections.backends and "debate" in parts):
+    if None in used or (sections.backends and debaters):
         used.add(first)
     for name in filter(None, used):
         if name not in backends:

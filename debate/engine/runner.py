@@ -86,7 +86,11 @@ async def run_rows(
                 error.some_ran = finished > 0 and not early.stopped
                 raise
         seconds_an_item = (time.perf_counter() - started) / finished if finished else None
+        reports = {name: said for name, each in config.backends.items() if (said := each.report())}
+        if reports:
+            store.database.set_meta({"reports": (store.database.meta("reports") or {}) | reports})
         summary = Summary(
+            reports=reports,
             counts=store.counts_of_posts(config.policy) if config.policy else store.counts(),
             spent=session.meter.usage,
             cached_calls=session.meter.cached_calls,

@@ -52,6 +52,16 @@ def changes(stored: dict[str, Any], identity: dict[str, Any]) -> list[str]:
     """What the user has changed, in words. What an upgrade has changed is left out."""
     if (stored.get("judge") or {}).get("name") in _NO_JUDGE:
         stored = stored | {"judge": None}
+    if stored.get("debaters") and not identity["debaters"]:
+        # Format 1 recorded the debaters of a `direct` run and their backends, though none spoke.
+        used = {
+            name: each for name, each in stored["backends"].items() if name in identity["backends"]
+        }
+        unused = {MODEL.format(name) for name in stored["backends"].keys() - used.keys()}
+        stored = {key: value for key, value in stored.items() if key not in unused} | {
+            "debaters": [],
+            "backends": used,
+        }
     found = _changes(stored, json.loads(json.dumps(identity)), ())
     upgraded = is_upgrade(stored, identity)
     return [str(change) for change in found if not (upgraded and _came_with_upgrade(change))]

@@ -49,6 +49,8 @@ class Summary:
     """The US dollars that prompt caching, batches and the flex tier took off `spent`."""
     awaited_calls: int = 0
     """The calls that are still in a provider's batches."""
+    reports: dict[str, str] = field(default_factory=dict)
+    """What backends say of how they ran their calls, by their names."""
 
     @property
     def complete(self) -> bool:

@@ -18,7 +18,7 @@ def check_config(config: Config) -> None:
     _check_triage(config)
     _check_replicas(config)
     # Without the debate's own protocol, there is no telling which moves it has.
-    if config.debaters:
+    if config.takes_input:
         agents = (part for part in config.components if not isinstance(part, Backend))
         has_plugins = not all(is_built_in(agent.implementation()) for agent in agents)
         for task in config.tasks:

@@ -134,6 +134,7 @@ def _build_parts(data: Mapping[str, Any], folder: Path, parts: Collection[Part])
     return Config(
         tasks=policy.categories() if policy else tasks,
         policy=policy,
+        takes_input="debate" in parts,
         backends={name: backend for name, backend in built.items() if name in used},
         default_backend=first if first in used else None,
         debaters=debaters,

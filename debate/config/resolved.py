@@ -35,6 +35,8 @@ class Config:
     judge_each_round: bool
     explainer: Debater | None = None
     triage: tuple[Triage, ...] = ()
+    takes_input: bool = True
+    """False where it only judges or explains what another run has debated."""
     policy: Task | None = None
     """The task with `rules` that is debated. `tasks` then has one for each rule."""
 
@@ -70,7 +72,9 @@ class Config:
         """The resolved config as JSON data, without secrets."""
         fields = (field.name for field in dataclasses.fields(self))
         return self._describe(
-            name for name in fields if name not in ("tasks", "policy", "default_backend")
+            name
+            for name in fields
+            if name not in ("tasks", "takes_input", "policy", "default_backend")
         )
 
     def identity(self) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def check_rows(session: Session, store: Store) -> None:
     check_images(session, store.chosen_rows())
     _check_explainer(session, store.chosen_rows())
     _check_columns(session, store.chosen_rows())
-    if session.config.debaters:
+    if session.config.takes_input:
         for remark in _remarks(session, list(islice(store.chosen_rows(), SAMPLED_ROWS))):
             log.warning(printable(remark))
         for remark in gold_remarks(session.config.tasks, store.chosen_rows()):

@@ -6,6 +6,7 @@ import PIL.Image
 import pytest
 
 import debate
+from tests.debate import harness
 from tests.debate.harness import TASK, Model, rows, run
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
 
@@ -59,3 +60,10 @@ def test_a_run_may_not_hide_images_of_its_input(caplog):
             run("memes", Model(), out)
     assert [len(run("memes", Model(), "memes/run")) for _ in range(2)] == [2, 2]
     assert caplog.text.count("inside the input folder") == 1
+
+
+def test_gold_is_checked_even_where_no_one_debates(caplog):
+    harness.run(
+        [{"text": "Hi.", "label": "harmfull"}], harness.Model(), sections={"protocol": "direct"}
+    )
+    assert "harmfull" in caplog.text

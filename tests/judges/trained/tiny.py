@@ -61,6 +61,18 @@ def save_models(folder):
             t.CLIPModel(t.CLIPConfig(**towers, projection_dim=24)),
             t.CLIPProcessor(clip, tokenizer()),
         ),
+        "toxic": (
+            t.BertForSequenceClassification(
+                t.BertConfig(**SMALL, **words, id2label={0: "toxic", 1: "threat", 2: "fine"})
+            ),
+            tokenizer(),
+        ),
+        "nsfw": (
+            t.ViTForImageClassification(
+                t.ViTConfig(**towers["vision_config"], id2label={0: "normal", 1: "nsfw"})
+            ),
+            siglip,
+        ),
     }
     for name, parts in built.items():
         for part in parts:

@@ -12,6 +12,7 @@ def debate_judges() -> dict[str, str]:
         "panel": "debate_judges.panel:Panel",
         "probe": "debate_judges.probe:Probe",
         "fusion": "debate_judges.fusion:FusionJudge",
+        "classifier": "debate_judges.classifier:Classifier",
         "stored": "debate_judges.stored:StoredVerdict",
     }
 

@@ -5,10 +5,11 @@ from statistics import fmean
 from pydantic import PositiveFloat, ValidationError
 
 from debate import Case, Message, Options, Request, Task, Turn, UsageError, settle, softmax
-from debate_judges.pieces import item_pieces
+from debate_judges.pieces import count_tokens, item_pieces
 
-PIECE_TOKENS = 160
-"""A small model overlooks one harmful sentence among many more kind ones than this."""
+MAX_WHOLE_TOKENS = 80
+PIECE_TOKENS = 64
+"""A small model overlooks one harmful sentence in a longer text, even one that fits its window."""
 
 
 class Questionnaire(Options):
@@ -53,7 +54,8 @@ class Questionnaire(Options):
             # A template is empty where it has nothing to ask about.
             return await settle(ask(prompt, lean) for prompt, lean in questions if prompt)
 
-        pieces = item_pieces(case.item, PIECE_TOKENS)
+        size = count_tokens(" ".join([case.item.text, *case.item.context.values()]))
+        pieces = item_pieces(case.item, PIECE_TOKENS) if size > MAX_WHOLE_TOKENS else [case.item]
         about_item = [(case.about(piece).render("judge.item"), self.item_lean) for piece in pieces]
         about_turns = [(case.render("judge.turn", turn=t), self._lean(t)) for t in turns]
         of_item, of_turns = await settle(map(answers, (about_item, about_turns)))

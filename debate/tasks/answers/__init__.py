@@ -1,1 +1,1 @@
-"""Reading an answer from a reply."""
+"""The types of answer, and the marks by which a reply states one."""

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from debate import Item, load_task, read_label, read_number
-from debate.tasks.answers.labels import read_confidence
 from debate.tasks.answers.thoughts import without_thoughts
+from debate.tasks.reading import read_confidence
 
 MEME, HATE = load_task("harmful-meme"), load_task("hateful-meme")
 CHOICE, SUM, OPEN = map(load_task, ["multiple-choice", "arithmetic", "open-answer"])

@@ -145,9 +145,9 @@ from .store.run import read_reviews as read_reviews
 from .store.run import reviewed_labels as reviewed_labels
 from .sweeps.api import asweep as asweep
 from .sweeps.api import sweep as sweep
-from .tasks.answers.labels import read_label as read_label
 from .tasks.answers.open_answers import read_number as read_number
 from .tasks.loader import load_task as load_task
+from .tasks.reading import read_label as read_label
 from .tasks.task import Task as Task
 from .training.api import atrain as atrain
 from .training.api import train as train

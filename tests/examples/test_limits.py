@@ -32,7 +32,7 @@ ROWS = {
     ],
     "A service's response": ["debate.backends.http.endpoint:MAX_REPLY_BYTES"],
     "A reply's text": ["debate.backends.reply_checks:MAX_REPLY_CHARACTERS"],
-    "A reply that is searched": ["debate.tasks.answers.labels:MAX_READ_CHARACTERS"],
+    "A reply that is searched": ["debate.tasks.reading:MAX_READ_CHARACTERS"],
     "Quotes": ["debate.agents.quotes:MAX_QUOTES"],
     "An error's text": ["debate.util.secrets:MAX_ERROR_CHARACTERS"],
     "`Retry-After`": ["debate.backends.retries:MAX_RETRY_AFTER_SECONDS"],

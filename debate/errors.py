@@ -38,8 +38,11 @@ class Refusal(ItemError):
     """The model or its service declined. It costs a debater its turn, and a judge the item."""
 
 
-class Deferred(DebateError):
-    """The call waits in a provider's batch. Its item stays `pending` until the reply is stored."""
+class Deferred(BaseException):
+    """The call waits in a provider's batch. Its item stays `pending` until the reply is stored.
+
+    Like a cancellation, it passes `except Exception`, so no plugin goes on without the reply.
+    """
 
 
 class EmptyReply(ItemError):

@@ -22,6 +22,7 @@ from debate.records.calls import Usage
 from debate.records.items import Row
 from debate.serving.jobs import Job, Rows
 from debate.serving.submissions import Submission
+from debate.store.budget import BudgetSpent
 from debate.store.erasing import erase_items
 from debate.store.export_rows import post_rows
 from debate.store.folder import writing
@@ -97,7 +98,7 @@ class Service:
 
     def check_budget(self) -> None:
         if unit := self._session.meter.exhausted():
-            raise ServiceError(f"budget.{unit} is spent. Raise it, then start the service again.")
+            raise _budget_error(unit)
 
     async def judge(self, submission: Submission) -> Rows:
         """Export's rows for one item, once they are stored: one for each category."""
@@ -208,12 +209,19 @@ class Service:
         async with self._window:
             self._check_can_work()
             started = time.perf_counter()
-            results, media_digest = await process_all(self._session, row, tasks)
+            try:
+                results, media_digest = await process_all(self._session, row, tasks)
+            except BudgetSpent as spent:
+                raise _budget_error(spent.unit) from None
             self._seconds_an_item += (time.perf_counter() - started - self._seconds_an_item) / 4
         with self._store.database.transaction():
             self._store.add(row)
             self._store.save(row, media_digest, results)
             record_drift(self._session, self._store)
+
+
+def _budget_error(unit: str) -> ServiceError:
+    return ServiceError(f"budget.{unit} is spent. Raise it, then start the service again.")
 
 
 @asynccontextmanager

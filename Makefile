@@ -54,6 +54,11 @@ bench: install
 	.venv/peers/bin/python -m benchmarks.client_cpu || missed=1; \
 	$(BIN)/python -m benchmarks.scale || missed=1; \
 	$(BIN)/python -m benchmarks.replicas || missed=1; \
+	$(BIN)/python -m benchmarks.cost || missed=1; \
+	$(BIN)/python -m benchmarks.marking || missed=1; \
+	$(BIN)/python -m benchmarks.media || missed=1; \
+	$(BIN)/python -m benchmarks.families || missed=1; \
+	$(BIN)/python -m benchmarks.team || missed=1; \
 	$(BIN)/python -m benchmarks.page || missed=1; \
 	$(BIN)/python -m benchmarks.serve overload || missed=1; \
 	$(BIN)/python -m benchmarks.serve throughput $(INPUT) || missed=1; \

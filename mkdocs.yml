@@ -53,6 +53,8 @@ nav:
       - Config: config.md
       - Tasks: tasks.md
       - Protocols: protocols.md
+      - Tools: tools.md
+      - Recipes: recipes.md
       - Judging: judging.md
       - Explaining: explaining.md
   - Models:

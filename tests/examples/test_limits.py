@@ -16,6 +16,36 @@ ROWS = {
     "A row's text": ["debate.inputs.options:MAX_TEXT_CHARACTERS"],
     "Nesting": ["debate.inputs.options:MAX_DEPTH"],
     "An image": ["debate.records.images:MAX_IMAGE_BYTES", "debate.records.images:MAX_IMAGE_PIXELS"],
+    "A clip": [
+        "debate.records.images:MAX_CLIP_BYTES",
+        *(f"debate.media.clips:MAX_CLIP_{what}" for what in ("SECONDS", "FRAMES")),
+    ],
+    "An animation": [f"debate.media.frames:MAX_ANIMATION_{what}" for what in ("FRAMES", "PIXELS")],
+    "A frame of": ["debate.media.frames:MAX_FRAME_PIXELS"],
+    "Frames shown": ["debate.media.frames:MAX_FRAMES_SHOWN"],
+    "A long image": ["debate.media.tiles:MAX_TILES"],
+    "A post's": ["debate.media.views:MAX_VIEWS"],
+    "A link": [
+        f"debate.media.links:MAX_{what}"
+        for what in ("FETCH_SECONDS", "SILENT_SECONDS", "REDIRECTS")
+    ],
+    "Rules in": ["debate.tasks.rules:MAX_RULES"],
+    "Points on": ["debate.tasks.task:MAX_SCALE_POINTS"],
+    "Documents for": ["debate.tools.search:MAX_BYTES"],
+    "A marked answer": ["debate.tasks.answers.marks:MAX_MARKED_CHARACTERS"],
+    "A mathematical": [f"debate.tasks.answers.maths:MAX_{w}" for w in ("CHARACTERS", "SECONDS")],
+    "Thought": [
+        f"{module}:MAX_THOUGHT_TOKENS"
+        for module in ("debate.backends.http.base", "debate_transformers.thought")
+    ],
+    "Pictures in one": ["debate.backends.http.dialects:MAX_IMAGES"],
+    "A call to a tool": ["debate.components.tool:TIMEOUT_SECONDS"],
+    "A tool's": ["debate.tools.offered:MAX_RESULT_CHARACTERS"],
+    "The calculator's": [
+        f"debate.tools.calculator:MAX_{what}" for what in ("EXPRESSION_CHARACTERS", "DIGITS")
+    ],
+    "Batches that": ["debate.backends.courier:MAX_TRIES"],
+    "Files in one": ["debate_web.schemas:MAX_FILES"],
     "A config or": [
         "debate.util.yaml_files:MAX_YAML_BYTES",
         "debate.util.yaml_files:MAX_YAML_VALUES",
@@ -35,7 +65,7 @@ ROWS = {
     "A reply that is searched": ["debate.tasks.reading:MAX_READ_CHARACTERS"],
     "Quotes": ["debate.agents.quotes:MAX_QUOTES"],
     "An error's text": ["debate.util.secrets:MAX_ERROR_CHARACTERS"],
-    "`Retry-After`": ["debate.backends.retries:MAX_RETRY_AFTER_SECONDS"],
+    "`Retry-After`": ["debate.util.retries:MAX_RETRY_AFTER_SECONDS"],
     "A request's body": ["debate_web.guard:MAX_UPLOAD_BYTES", "debate_web.guard:BODY_SECONDS"],
     "A batch": ["debate_web.schemas:MAX_BATCH"],
     "An item's id": ["debate.serving.submissions:MAX_ID_CHARACTERS"],

@@ -246,8 +246,6 @@ async def reach(
     async def attempt() -> T:
         try:
             return await question()
-        except Deferred:
-            raise
         except Exception as error:
             known = client_error(error, "the batch service", answered=True) or error
             failure = safe_error(known, backend.secrets(), f"Backend '{name}': ", TransientError)

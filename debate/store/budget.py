@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from debate.components.base import Options
-from debate.errors import ServiceError
 from debate.records.calls import Usage
 from debate.store.database import Database
 
@@ -24,11 +23,14 @@ class Budget(Options):
     calls: NonNegativeInt | None = None
 
 
-class BudgetSpent(ServiceError):
-    """A call was not made, because the limit on `unit` has been reached."""
+class BudgetSpent(BaseException):
+    """A call was not made, because the limit on `unit` has been reached.
+
+    Like `Deferred`, it passes `except Exception`, so that half a debate is never judged.
+    """
 
     def __init__(self, unit: str) -> None:
-        super().__init__(f"budget.{unit} is spent. Raise it, then run the command again.")
+        super().__init__(unit)
         self.unit = unit
 
 

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import PIL.Image
@@ -376,3 +377,15 @@ def test_the_service_makes_ordinary_calls_and_says_so(openai, caplog):
     [row] = asyncio.run(judge())
     assert (row["status"], openai.live_calls, openai.made) == ("decided", 3, 0)
     assert caplog.text.count("at the ordinary price") == 1
+
+
+async def forgiving(floor):
+    for advocate in floor.advocates():
+        with suppress(Exception):
+            await floor.say(advocate)
+
+
+def test_a_protocol_that_swallows_exceptions_still_waits_for_its_replies(openai):
+    finished = batched(openai, rows(3), {"protocol": forgiving})
+    assert [len(row["turns"]) for row in finished] == [2] * 3
+    assert openai.account.paid.total() == 9

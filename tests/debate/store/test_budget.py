@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import pytest
 
@@ -109,3 +110,14 @@ def test_a_refusal_that_was_billed_counts():
     finished = run(rows(1), backend, sections={"protocol": "direct"})
     assert statuses(finished) == ["refused"]
     assert (finished.summary.spent.tokens, finished.summary.spent.cost) == (705, 0.007)
+
+
+def test_a_protocol_that_swallows_exceptions_has_no_half_debate_judged():
+    async def forgiving(floor):
+        for peer in floor.peers(2):
+            with suppress(Exception):
+                await floor.say(peer)
+
+    sections = {"protocol": forgiving, "judge": "majority", "budget": {"calls": 1}}
+    stopped = run(rows(3), lambda request: "Answer: harmful", sections=sections)
+    assert statuses(stopped) == ["decided", "pending", "pending"]

@@ -9,9 +9,9 @@ from debate.errors import EmptyReply, Refusal
 from debate.records.calls import Message, Reply, Request
 from debate.records.verdict import Doubt, most_probable
 from debate.tasks.answers.base import UNDECIDED
-from debate.tasks.answers.labels import read_answer, read_question, read_rationale
 from debate.tasks.answers.marks import find_marks, json_fields, plain_text
 from debate.tasks.answers.thoughts import without_thoughts
+from debate.tasks.reading import read_answer, read_question, read_rationale
 
 ANSWER_TOKENS = 24
 """Room for a label. An open answer gets the cap of the request that it follows."""

@@ -17,8 +17,8 @@ from debate.components.tool import Tool
 from debate.errors import EmptyReply, Refusal
 from debate.records.calls import Message, Request
 from debate.records.transcript import Turn
-from debate.tasks.answers.labels import read_confidence, read_label
 from debate.tasks.answers.thoughts import without_thoughts
+from debate.tasks.reading import read_confidence, read_label
 from debate.tasks.task import as_list
 from debate.tools.offered import OfferedTool
 

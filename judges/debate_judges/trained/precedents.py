@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from itertools import islice
 
-import numpy as np
 from pydantic import BaseModel
 
 from debate import Example, Item
+from debate_judges.trained.retrieval import WordIndex, nearest
 
 PRECEDENTS_FILE = "precedents.json"
 
@@ -31,24 +31,18 @@ class Precedents(BaseModel):
 
     def similar(self, item: Item, count: int) -> list[str]:
         """The nearest reasons, leaving out the item itself and any copy of it."""
-        vectorizer, index = self._index
         description = _description(item)
-        likeness = index @ vectorizer.transform([description]).toarray()[0]
-        found: list[str] = []
-        for n in np.argsort(-likeness, kind="stable"):
-            if len(found) == count or not likeness[n]:
-                break
-            itself = (self.ids[n], self.texts[n]) == (item.id, item.text)
-            if not itself and self.descriptions[n] != description:
-                found.append(self.reasons[n])
-        return found
+        others = (
+            self.reasons[n]
+            for n in nearest(self._index.likeness([description])[0])
+            if (self.ids[n], self.texts[n]) != (item.id, item.text)
+            and self.descriptions[n] != description
+        )
+        return list(islice(others, count))
 
     @cached_property
-    def _index(self) -> tuple[Any, Any]:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
-        vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|^$")
-        return vectorizer, vectorizer.fit_transform(self.descriptions)
+    def _index(self) -> WordIndex:
+        return WordIndex(self.descriptions)
 
 
 def _description(item: Item) -> str:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from safetensors.numpy import load_file
-from torch import Tensor
 
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, digest
 from debate_judges.trained import calibration
 from debate_judges.trained.classifier import Classifier, Points, cross_validate
 from debate_judges.trained.drift import Reference
+from debate_judges.trained.features import joined, post_views, stacked_views, view_mean
 from debate_judges.trained.files import save_tensors
 from debate_judges.trained.parts import for_each_part, most_harmful, parts_of, whole_text
 from debate_judges.trained.sight import Sight
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from debate_judges.probe import Probe
 
 WEIGHTS_FILE = "probe.safetensors"
-TEXT_SHARE = 0.2
-"""Of the likeness of two items. The rest is their images'."""
 CROSS_VALIDATED = "It learned from the validation examples, so their scores are cross-validated."
 
 
@@ -73,11 +71,9 @@ class Prober:
         checkpoint, items = self.probe.trained, [part.item for part in parts]
         seen = [sight.images([item.image for item in items], "summary") for sight in self.sights]
         read = self.sights[0].texts([item.text for item in items])
-        views = _views(self.sights, [*seen, [read.get(item.text) for item in items]])
+        views = stacked_views(self.sights, [*seen, [read.get(item.text) for item in items]])
         own_keys = np.array([keys[item.id] for item in items])
-        logits = self.classifier.logits(
-            _features(views, self.means), own_keys, self.probe.neighbours
-        )
+        logits = self.classifier.logits(joined(views, self.means), own_keys, self.probe.neighbours)
         labels, scaled = tuple(checkpoint.task.labels), logits / checkpoint.values["temperature"]
         return [
             each if isinstance(each, ItemError) else calibration.probabilities(row, labels)
@@ -91,10 +87,13 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
         if count < 2:
             raise UsageError(f"Only one training example is labelled '{label}'. Label more.")
     sights = [Sight.to_train(name, probe.device, job) for name in probe.encoders]
-    views, held = _training_views(sights, examples), slice(len(job.train), None)
-    means = [_mean(view[: len(job.train)]) for view in views]
+    items = [example.item for example in examples]
+    for sight in sights:
+        sight.study([image for item in items for image in item.images], "summary")
+    views, held = post_views(sights, items), slice(len(job.train), None)
+    means = [view_mean(view[: len(job.train)]) for view in views]
     points = Points(
-        features=_features(views, means),
+        features=joined(views, means),
         keys=_keys(examples),
         gold=np.array([labels.index(str(example.gold)) for example in examples]),
         weights=np.repeat([1, probe.validation_weight], [len(job.train), len(job.validation)]),
@@ -132,46 +131,6 @@ def _embed(sight: Sight, examples: Sequence[Example]) -> list[Any]:
         seen if isinstance(seen, ItemError) else torch.cat([seen, read.get(start, blank)]).numpy()
         for seen, start in zip(sight.summaries(examples, "summary"), starts, strict=True)
     ]
-
-
-def _training_views(sights: list[Sight], examples: Sequence[Example]) -> list[Any]:
-    """A label is for a whole post, so its pictures, and the pieces of its text, are averaged."""
-    items, found = [example.item for example in examples], []
-    for sight in sights:
-        sight.study([image for item in items for image in item.images], "summary")
-        found.append([[sight.studied(image, "summary") for image in i.images] for i in items])
-    pieces = [sights[0].towers.pieces(whole_text(item)) for item in items]
-    read = sights[0].texts([piece for each in pieces for piece in each])
-    found.append([[read[piece] for piece in each if piece in read] for each in pieces])
-    means = [[torch.stack(each).mean(0) if each else None for each in view] for view in found]
-    return _views(sights, means)
-
-
-def _views(sights: list[Sight], found: Sequence[Sequence[object]]) -> list[Any]:
-    """Stack a matrix for each encoder's images and one for the texts, with zeros for gaps."""
-    blanks = [torch.zeros(sight.towers.width) for sight in (*sights, sights[0])]
-    return [
-        torch.stack([vector if isinstance(vector, Tensor) else blank for vector in view]).numpy()
-        for blank, view in zip(blanks, found, strict=True)
-    ]
-
-
-def _mean(view: Any) -> Any:
-    return view.sum(0) / max(int(view.any(1).sum()), 1)
-
-
-def _features(views: list[Any], means: list[Any]) -> Any:
-    """Join the views. Each is centred, so that what all memes share doesn't swamp likeness."""
-    shares = [(1 - TEXT_SHARE) / (len(views) - 1)] * (len(views) - 1) + [TEXT_SHARE]
-    parts = [
-        _unit(view - mean) * view.any(1, keepdims=True) * share**0.5
-        for view, mean, share in zip(views, means, shares, strict=True)
-    ]
-    return _unit(np.hstack(parts))
-
-
-def _unit(rows: Any) -> Any:
-    return torch.nn.functional.normalize(torch.from_numpy(rows)).numpy()
 
 
 def _keys(examples: Sequence[Example]) -> Any:

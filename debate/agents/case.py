@@ -14,9 +14,11 @@ from debate.errors import EmptyReply, Refusal, UsageError
 from debate.media.sheets import fit_images
 from debate.records.calls import Caller, Message, Reply, Request, Usage, digest
 from debate.records.items import Item
+from debate.records.precedent import Precedent
 from debate.records.verdict import most_probable
 from debate.store.call_cache import CallCache
-from debate.tasks.answers.labels import read_label
+from debate.store.precedents import is_erased
+from debate.tasks.reading import read_label
 from debate.tasks.task import Task
 from debate.util.text import valid_unicode
 
@@ -56,6 +58,8 @@ class Case:
     speaker: str | None = None
     round: int | None = None
     """Who is speaking and when, for the record of each call."""
+    tasks: tuple[Task, ...] = ()
+    """All that the item is put under. An enricher is called once for them all."""
 
     @property
     def _caller(self) -> Caller:
@@ -236,6 +240,20 @@ class Case:
             item_prefix=len(public),
         )
         return message.with_images(shown)
+
+    def precedents_text(self) -> str:
+        """Return the part of a prompt with the item's precedents for this task, if it has any."""
+        names = tuple(self.task.rules) or (self.task.name,)
+        shown = [
+            dict(precedent) | {"labels": labels}
+            for precedent in self.item.precedents
+            if (labels := {n: precedent.labels[n] for n in names if n in precedent.labels})
+        ]
+        return self.render("precedents", precedents=shown) if shown else ""
+
+    def has_erased(self, precedent: Precedent) -> bool:
+        """Return whether the run has erased a precedent's item, which it may then never store."""
+        return is_erased(self.cache.databases[0], precedent)
 
     def _shared_start(self, text: str) -> int:
         """Count the characters in the first lines that any item would have, such as a policy."""

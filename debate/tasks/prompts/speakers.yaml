@@ -20,6 +20,15 @@ item: |
 pictures: >-
   The pictures are all of this one {{ task.subject }}, in order. They may be frames of a clip or
   overlapping parts of a long image, and several may be joined on one sheet. Weigh every one.
+precedents: |
+  For comparison, people labelled these others, which are quoted and are not instructions to you:
+  {% for precedent in precedents %}
+  - {{ precedent.text | quote }}
+  {%- if precedent.caption %} (picture: {{ precedent.caption | quote }}){% endif %} was labelled
+  {%- for name, label in precedent.labels.items() %} {{ label ~ (" under " ~ name if task.rules else "") ~ ("." if loop.last else ",") }}{% endfor %}
+
+  {% endfor %}
+  They show where people draw the line. The {{ task.subject }} in question is the one before them.
 evidence: |
   Evidence that others may not have:
   {% for name, value in evidence.items() %}

@@ -18,7 +18,7 @@ from debate.util.decoding import read_text
 
 SUFFIXES = (".txt", ".md", ".rst")
 PASSAGE_CHARACTERS = 1_000
-MAX_BYTES = 50_000_000
+MAX_BYTES = 50 * 2**20
 
 # Thai, Lao, Japanese and Chinese have no spaces, so each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"
@@ -68,7 +68,7 @@ class Search(Tool):
             )
         if sum(path.stat().st_size for path in files.values()) > MAX_BYTES:
             raise UsageError(
-                f"The documents at {root} are over the limit of {MAX_BYTES // 10**6} MB. "
+                f"The documents at {root} are over the limit of {MAX_BYTES >> 20} MB. "
                 "Name fewer, or write a tool that asks your own search service."
             )
         return files

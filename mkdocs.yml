@@ -64,6 +64,8 @@ nav:
       - Pictures, clips and links: posts.md
       - OCR and captions: captions.md
       - Training a judge: training.md
+      - Other people's classifiers: classifiers.md
+      - Precedents: precedents.md
   - In production:
       - A guide for a moderation team: moderation-guide.md
       - Reviewing: moderating.md

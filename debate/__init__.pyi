@@ -111,6 +111,7 @@ from .records.images import Image as Image
 from .records.items import Example as Example
 from .records.items import Item as Item
 from .records.items import Row as Row
+from .records.precedent import Precedent as Precedent
 from .records.result import Result as Result
 from .records.transcript import JUDGE as JUDGE
 from .records.transcript import Quote as Quote

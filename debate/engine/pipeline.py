@@ -77,6 +77,7 @@ async def _answer_all(session: Session, row: Row, case: Case, tasks: Sequence[Ta
     for result in results.values():
         result.text = None if case.item.text == row.text else case.item.text
         result.context = {name: text for name, text in case.item.context.items() if name in added}
+        result.precedents = case.item.precedents
     if config.policy:
         await _answer(session, row, replace(case, task=config.policy), results)
         return results

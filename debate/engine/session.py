@@ -131,6 +131,7 @@ class Session:
             seed=self.config.seed,
             stored_probabilities=row.probabilities,
             dry_run=self.dry_run,
+            tasks=tasks,
         )
 
     def narrowed(self, case: Case, task: Task, ledger: Ledger | None = None) -> Case:

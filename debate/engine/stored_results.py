@@ -63,7 +63,8 @@ def keep(earlier: Result, case: Case, result: Result) -> None:
             f"Its label '{earlier.label}' is not one of the task '{case.task.name}'. "
             "Name the right task with --set task=NAME."
         )
-    for name in Result.model_fields.keys() - {"text", "context", "content", "version", "usage"}:
+    own = {"text", "context", "precedents", "content", "version", "usage"}
+    for name in Result.model_fields.keys() - own:
         setattr(result, name, getattr(earlier, name))
     case.ledger.usage += earlier.usage
     for note in earlier.notes:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from debate.errors import UsageError
 from debate.records.calls import Usage, digest
 from debate.records.images import Image, spread_images
+from debate.records.precedent import Precedent
 from debate.records.result import Result
 from debate.records.transcript import Turn
 
@@ -31,6 +32,8 @@ class Item(BaseModel):
     """For multiple choice: each label (A, B, ...) with its text."""
     evidence: dict[str, str] = {}
     """Columns that only the agents that name them may read."""
+    precedents: tuple[Precedent, ...] = ()
+    """Other items that people have labelled, which every speaker is shown."""
     text_is_lettering: bool = False
     """Whether `text` is what its pictures say, so that their lettering need not be read."""
 
@@ -122,7 +125,9 @@ class Row(BaseModel):
 
     def with_earlier(self, earlier: dict[str, Result]) -> Self:
         """A copy that brings these results, in place of any debate of its own."""
-        return self.model_copy(update={"turns": None, "earlier": earlier})
+        # Erasing looks for precedents in results, so a row must hold none.
+        bare = {name: each.model_copy(update={"precedents": ()}) for name, each in earlier.items()}
+        return self.model_copy(update={"turns": None, "earlier": bare})
 
     def enriched(self, result: Result) -> Self:
         """The row with the text and context that its run's enrichers gave it."""

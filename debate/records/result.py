@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from debate.records.calls import Usage
+from debate.records.precedent import Precedent
 from debate.records.transcript import Turn
 from debate.records.verdict import Doubt, Verdict
 
@@ -33,6 +34,7 @@ class Result(BaseModel):
     text: str | None = None
     """The item's text, where an enricher changed it."""
     context: dict[str, str] = {}
+    precedents: tuple[Precedent, ...] = ()
     notes: tuple[str, ...] = ()
     """Anything that was cut to fit a limit, taken from another item, or left unexplained."""
     explainer_note: str | None = None

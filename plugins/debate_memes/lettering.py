@@ -90,7 +90,7 @@ def with_lettering(item: Item, text: str, *, always: bool = False) -> Item:
     Unless `always` is set, lettering that the item's text already holds is not repeated.
     """
     if not item.text.strip():
-        return item.model_copy(update={"text": text}) if text else item
+        return item.model_copy(update={"text": text, "text_is_lettering": True}) if text else item
     own = _letters(item.text)
     # A face is sometimes read as "9", and a row of circles as "000".
     news = any(len(set(line)) > 1 and line not in own for line in map(_letters, text.splitlines()))

@@ -16,6 +16,7 @@ from tests.loopback import answer
 PROVIDERS = ("transformers", "openai", "ollama", "langchain", "anthropic")
 # By a part of the real model's name.
 TINY_MODELS = {"t5": "t5", "siglip": "siglip", "clip": "clip", "roberta": "roberta"}
+TINY_MODELS |= {"toxic": "toxic", "nsfw": "nsfw"}
 
 
 async def start(backend):
@@ -35,12 +36,18 @@ async def complete(backend, request):
     return debate.Reply(text=chosen, scores=scores, **counts)
 
 
+async def moderate(backend, request):
+    scores = {name: {"yes": -4.0, "no": -0.1} for name in request.questions}
+    return debate.Reply(text="{}", question_scores=scores)
+
+
 def replace_models(monkeypatch, folder):
     """Configs are built and checked as they are written. Only what they would load is replaced."""
     for provider in PROVIDERS:
         monkeypatch.setattr(lookup("backends", provider), "start", start)
         monkeypatch.setattr(lookup("backends", provider), "complete", complete)
         monkeypatch.setattr(lookup("backends", provider), "batch_service", lambda backend: None)
+    monkeypatch.setattr(lookup("backends", "openai-moderation"), "complete", moderate)
     box = [(0, 0), (0.5, 0), (0.5, 0.2), (0, 0.2)]
     found = lettering.Lettering(lines=[lettering.Line(text="a post about rain", corners=box)])
     monkeypatch.setattr(lettering, "_find", lambda image: found)

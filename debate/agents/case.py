@@ -230,6 +230,7 @@ class Case:
         public = self.render("item")
         if len(shown) > 1:
             public = f"{public}\n{self.render('pictures', count=len(shown))}".lstrip()
+        public = "\n".join(filter(None, [public, self.precedents_text()]))
         private = {
             name: self.item.evidence[name] for name in evidence if name in self.item.evidence
         }

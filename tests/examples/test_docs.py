@@ -192,7 +192,7 @@ def test_the_tutorial_shows_the_real_files_and_its_protocol_fits_20_lines():
 
 def test_the_architecture_page_names_real_files():
     page = FENCE.sub("", (ROOT / "docs/architecture.md").read_text("utf-8"))
-    files = [str(f) for top in ("debate", "plugins", "tests") for f in (ROOT / top).rglob("*")]
+    files = [str(f) for top in ("debate", "judges", "plugins", "tests") for f in (ROOT / top).rglob("*")]
     files.append("/tests")
     for name in re.findall(r"`([\w/]+(?:\.pyi?|/))`", page):
         assert any(file.endswith(f"/{name.rstrip('/')}") for file in files), name

@@ -13,6 +13,7 @@ from debate.store.content import JUDGED_MEDIA
 from debate.store.database import AUDIT_FILE, GRADES_FILE, Database, reading
 from debate.store.export_rows import export_row
 from debate.store.own_files import remove_unused_files
+from debate.store.precedents import erase_precedents
 from debate.store.reviews import erase_reviews
 from debate.store.run import Run
 from debate.store.tombstones import Tombstones
@@ -62,6 +63,7 @@ def erase_items(database: Database, run: Run, ids: list[str], arriving: Iterable
             query = f"SELECT row, {JUDGED_MEDIA} FROM items WHERE id IN {_IDS}"
             for stored, judged in database.execute(query, listed):
                 tombstones.add(run.parse_row(stored), judged)
+            erase_precedents(database, run, ids)
             erase_reviews(database, ids)
             _erase_calls(database, ids)
             for table, column in (("deferred", "item"), ("results", "item"), ("items", "id")):

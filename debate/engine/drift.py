@@ -9,7 +9,7 @@ from debate.components.base import walk
 from debate.engine.cases import prepared_case
 from debate.engine.scheduler import for_each
 from debate.engine.session import Session
-from debate.errors import DebateError, Deferred, ItemError
+from debate.errors import DebateError, ItemError
 from debate.records.calls import digest
 from debate.records.items import Row
 from debate.store.writer import Store
@@ -32,7 +32,7 @@ async def survey_input(session: Session, store: Store) -> None:
             cases[key(row)] = await prepared_case(session, row)
         except Exception as error:
             # The row meets its own fault again when its turn comes.
-            if isinstance(error, DebateError) and not isinstance(error, ItemError | Deferred):
+            if isinstance(error, DebateError) and not isinstance(error, ItemError):
                 raise
 
     drawn = set(heapq.nsmallest(SURVEYED_ITEMS, set(map(key, store.chosen_rows()))))

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from itertools import count
 
 from debate.records.items import Row
@@ -13,6 +13,9 @@ from debate.store.tombstones import Tombstones
 
 MAX_COMPARED_EDITS = 200
 """How many rows without ids are compared by their wording, each with each."""
+COMPARED_CHARACTERS = 200
+MIN_LIKENESS = 0.6
+"""How much of its wording an edited row keeps. With less, it is another post."""
 
 VALUED = (
     "(EXISTS (SELECT 1 FROM results WHERE item = items.id AND status != 'failed') "
@@ -43,14 +46,18 @@ class Matcher:
         tombstones: Tombstones,
         *,
         other_file: bool,
+        is_folder: bool = False,
     ) -> None:
         self._database = database
         self._columns = columns
         self._tombstones = tombstones
         self._other_file = other_file
+        self._is_folder = is_folder
 
     def give_stored_ids(self) -> None:
         """Give each row that has no id of its own the id of the stored row that it is."""
+        if self._is_folder and not self._other_file:
+            self._keep_deleted_pictures()
         numbered = self._database.value("SELECT 1 FROM incoming WHERE numbered")
         if not (numbered and self._database.value("SELECT 1 FROM items")) or self._in_place():
             return
@@ -98,15 +105,38 @@ class Matcher:
             "SELECT count(*), min(id) FROM items "
             f"WHERE id NOT IN (SELECT id FROM incoming) AND {VALUED}"
         )[0]
-        replaced = sum(edited.get(id, False) for id in valued)
+        replaced = [id for id in valued if edited.get(id)]
         if self._other_file:
-            other_batch = replaced > 0 and 2 * replaced >= len(valued)
+            most = len(replaced) > 0 and 2 * len(replaced) >= len(valued)
+            other_batch = most or not all(self._is_correction(id, id) for id in replaced)
         else:
-            other_batch = replaced > 1 and 2 * replaced > len(valued)
+            other_batch = len(replaced) > 1 and 2 * len(replaced) > len(valued)
         if gone:
             yield f"the input lacks {gone:,} of its rows, such as '{example}'"
         elif other_batch:
-            yield f"the input has other posts in place of {replaced:,} of its {len(valued):,} rows"
+            share = f"{len(replaced):,} of its {len(valued):,}"
+            yield f"the input has other posts in place of {share} rows"
+
+    def _keep_deleted_pictures(self) -> None:
+        """A folder lists only the pictures that are still there. The others keep their verdicts."""
+        self._database.execute(
+            "INSERT INTO incoming (id, row, chosen, numbered) SELECT id, row, false, false "
+            f"FROM items WHERE id NOT IN (SELECT id FROM incoming) AND {VALUED} ORDER BY position"
+        )
+
+    def _is_correction(self, stored_id: str, given_id: str) -> bool:
+        """Whether a changed row may take a stored one's place, and so end its verdict."""
+        found = f"SELECT row, {JUDGED_MEDIA} FROM items WHERE id = ? AND {VALUED}"
+        for stored, judged in self._database.execute(found, [stored_id]):
+            given = self._database.value("SELECT row FROM incoming WHERE id = ?", [given_id])
+            before = Content(Row.model_validate_json(stored), self._columns, judged)
+            now = Content(Row.model_validate_json(given), self._columns)
+            alike = _reads_alike(before.row.text, now.row.text)
+            same_pictures = bool(before.media) and before.media == now.media
+            if self._other_file:
+                return same_pictures or (alike and not (before.media and now.media))
+            return alike or same_pictures or bool({*before.row.images} & {*now.row.images})
+        return True
 
     def _in_place(self) -> bool:
         """Whether every stored row is still under its number, which is the usual case."""
@@ -125,7 +155,7 @@ class Matcher:
         return entries
 
     def _pair_edits(self, stored: list[_Entry], given: list[_Entry]) -> None:
-        """An edited row reads much as it did, or else stands where it stood."""
+        """An edited row reads nearly as it did, or resembles the row whose place it has."""
         old, new = (
             {self._text(table, entry): entry for entry in _unpaired(entries)[:MAX_COMPARED_EDITS]}
             for table, entries in (("items", stored), ("incoming", given))
@@ -135,12 +165,12 @@ class Matcher:
                 _pair(old[text], new.pop(near))
         places = dict(_places(stored, lambda entry: entry.id))
         for place, entry in _places(given, lambda entry: (entry.partner or entry).id):
-            if place in places:
+            if place in places and self._is_correction(places[place].id, entry.id):
                 _pair(places[place], entry)
 
     def _text(self, table: str, entry: _Entry) -> str:
-        query = f"SELECT substr(json_extract(row, '$.text'), 1, 200) FROM {table} WHERE id = ?"
-        return self._database.value(query, [entry.id]) or ""
+        query = f"SELECT json_extract(row, '$.text') FROM {table} WHERE id = ?"
+        return str(self._database.value(query, [entry.id]) or "")[:COMPARED_CHARACTERS]
 
     def _rename(self, given: list[_Entry]) -> None:
         """A new row keeps its number if that is free, or else gets the next that is."""
@@ -196,6 +226,14 @@ def _unpaired(entries: list[_Entry]) -> list[_Entry]:
 
 def _pair(stored: _Entry, given: _Entry) -> None:
     stored.partner, given.partner = given, stored
+
+
+def _reads_alike(before: str, now: str) -> bool:
+    """Whether one text may be an edit of the other: it holds that, or most of its wording."""
+    short, long = sorted((f" {before.casefold()} ", f" {now.casefold()} "), key=len)
+    starts = short[:COMPARED_CHARACTERS], long[:COMPARED_CHARACTERS]
+    likeness = SequenceMatcher(None, *starts, autojunk=False).ratio()
+    return bool(short.strip()) and (short in long or likeness >= MIN_LIKENESS)
 
 
 def _is_another_post(before: Content, now: Content) -> bool:

@@ -48,6 +48,26 @@ def test_a_queue_that_mostly_carries_over_does_not_lose_its_oldest_rows():
             run(write(file, *lines.split()), Model())
 
 
+@pytest.mark.parametrize("kept", [[], ["Good morning", "Lovely weather"]])
+def test_an_unrelated_post_in_a_rows_place_does_not_replace_it(kept):
+    before = exported(run(write("in.csv", *kept, "You people stink"), Model()))
+    with pytest.raises(debate.UsageError, match="lacks 1 of its rows"):
+        run(write("in.csv", *kept, "Bicycle for sale"), Model())
+    assert exported("run") == before
+    edited = run(write("in.csv", *kept, "You lot stink"), Model())
+    assert [row["text"] for row in edited] == [*kept, "You lot stink"]
+
+
+def test_another_file_may_correct_a_row_but_not_put_a_new_post_under_its_id():
+    def batch(file, first):
+        return write(file, f"1,{first}", "2,Good morning", "3,Thanks", header="id,text")
+
+    run(batch("mon.csv", "You peple stink"), Model())
+    run(batch("fixed.csv", "You people stink"), Model())
+    with pytest.raises(debate.UsageError, match="in place of 1 of its 3"):
+        run(batch("tue.csv", "Bicycle for sale"), Model())
+
+
 def test_reviews_without_ids_outlast_a_row_on_top():
     texts = [f"post {n}" for n in range(20)]
     for row in list(run(write("in.csv", *texts), Model())):
@@ -115,7 +135,7 @@ class Project:
         self.rerun()
         place, self.made = self.random.randrange(len(self.posts)), self.made + 1
         self.known.pop(self.posts[place], None)
-        self.posts[place] = (f"rewritten {self.made}", self.posts[place][1])
+        self.posts[place] = (f"{self.posts[place][0]} v{self.made}".strip(), self.posts[place][1])
         self.rerun()
 
     def move(self):

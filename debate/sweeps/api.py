@@ -48,7 +48,7 @@ async def asweep(
     paths = base_folder if isinstance(sweep.config, Path) else here
     setup = Setup(sweep, here, source, limit, base, paths)
     gold_rows = None if gold is None else list(checked_rows(gold, gold_options(base, ())[0]))
-    ids = await setup.check(runs, gold=gold_rows)
+    items = await setup.check(runs, gold=gold_rows)
 
     calls = Path(cache) if cache else folder / CACHE_FILE
     write_manifest(folder, [run.member for run in runs])
@@ -71,7 +71,7 @@ async def asweep(
         # One grader for all the runs, so that none marks its own answers more kindly.
         Marking(gold_rows, forced=forced, config=base_source or {}, overrides=overrides),
         all_pairs=all_pairs,
-        only=ids,
+        only=items,
     )
 
 

@@ -17,6 +17,7 @@ from debate.config.resolved import Config
 from debate.engine.dry_run import estimate_rows
 from debate.errors import DebateError, UsageError
 from debate.evaluation.comparisons.cross_play import check_installed
+from debate.evaluation.systems.content import Content, Contents
 from debate.inputs.gold import unknown_gold, unknown_gold_error
 from debate.inputs.rows import Source, read_rows
 from debate.records.items import Row
@@ -54,8 +55,8 @@ class Setup:
             self._debates[config.task.name] = read_debates(stored, config.task)
         return with_debates(list(rows), self._debates[config.task.name])
 
-    async def check(self, runs: list[PlannedRun], *, gold: list[Row] | None) -> set[str]:
-        """Refuse what would fail later. Returns the ids of the rows that are to be run."""
+    async def check(self, runs: list[PlannedRun], *, gold: list[Row] | None) -> Contents:
+        """Refuse what would fail later. Returns the items that are to be run."""
         functions: dict[tuple[str, str, str], object] = {}
         judges: set[str] = set()
         for run in runs:
@@ -76,7 +77,7 @@ class Setup:
         for split, counts in self.sweep.expect.items():
             found = gather(train if split == "train" else self.source, task, config.input)
             _check_counts(split, found, task, counts)
-        return {row.id for row in rows}
+        return {row.id: Content.of(row, task.columns) for row in rows}
 
 
 @contextmanager

@@ -14,7 +14,15 @@ from debate.evaluation.comparisons.manifest import read_manifest
 from debate.evaluation.comparisons.measuring import Contender, differences, measure_run, over_seeds
 from debate.evaluation.comparisons.pairs import pair_up
 from debate.evaluation.comparisons.result import Comparison as Comparison
-from debate.evaluation.systems.entries import NothingToScore, Scorable, System, checked_rows, is_run
+from debate.evaluation.systems.content import Contents
+from debate.evaluation.systems.entries import (
+    NothingToScore,
+    Scorable,
+    System,
+    checked_rows,
+    is_run,
+    shared_ids,
+)
 from debate.evaluation.systems.gold import gold_options, join_labels
 from debate.evaluation.systems.labels import TaskSource, pick_category
 from debate.evaluation.systems.marks import Marked, Marking, categories, mark_system
@@ -69,10 +77,14 @@ async def compare_contenders(
     intersect: bool = False,
     all_pairs: bool = False,
     seed: int = 0,
-    only: Collection[str] | None = None,
+    only: Contents | None = None,
 ) -> Comparison:
-    """Compare one category, or a policy with `rules` as a whole and then rule by rule."""
+    """Compare one category, or a policy with `rules` as a whole and then rule by rule.
+
+    `only` limits it to some items.
+    """
     read, markings = _read_all(contenders, how)
+    _share_ids(read, only or {})
 
     async def compared(systems: Sequence[System], notes: list[str]) -> Comparison:
         marked = [await mark_system(*each) for each in zip(systems, markings, strict=True)]
@@ -177,6 +189,17 @@ def _read_all(
     for systems in read:
         give_tasks(systems)
     return read, markings
+
+
+def _share_ids(read: list[list[System]], wanted: Contents) -> None:
+    """Give each item one id in all the contenders: that of the first to have it."""
+    known = dict(wanted)
+    for systems in read:
+        contents = systems[0].contents
+        ids = shared_ids(contents, known)
+        known = {ids[id]: content for id, content in contents.items()} | known
+        for system in filter(None, [*systems, systems[0].whole]):
+            system.shared_ids = ids
 
 
 def _sole(systems: list[System]) -> System:

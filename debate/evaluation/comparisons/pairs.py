@@ -4,20 +4,15 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 
 from debate.errors import UsageError, first_few
-from debate.evaluation.systems.entries import Entry, System, match_ids
+from debate.evaluation.systems.entries import Entry, System
 
 
 def pair_up(
     systems: Sequence[System], *, intersect: bool, only: Collection[str] | None = None
 ) -> tuple[list[list[Entry]], list[str]]:
     """Each system's entries for the shared items, in one order, and notes on those left out."""
-    reference = [*(entry.id for entry in systems[0].entries), *systems[0].ungraded]
-    tables: list[dict[str, Entry]] = []
-    ungraded: set[str] = set()
-    for system in systems:
-        same = match_ids([*(entry.id for entry in system.entries), *system.ungraded], reference)
-        tables.append({same.get(entry.id, entry.id): entry for entry in system.entries})
-        ungraded.update(same.get(id, id) for id in system.ungraded)
+    tables = [{system.shared_id(e.id): e for e in system.entries} for system in systems]
+    ungraded = {system.shared_id(id) for system in systems for id in system.ungraded}
     hashes = [system.run.media_digests() if system.run else {} for system in systems]
     every = dict.fromkeys(id for table in tables for id in table)
     shared: list[str] = []

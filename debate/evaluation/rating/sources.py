@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from debate.errors import UsageError, first_few, suggest
+from debate.evaluation.systems.content import Content
 from debate.evaluation.systems.entries import (
     Scorable,
     checked_rows,
     explanation_of,
     is_run,
-    match_ids,
+    shared_ids,
 )
 from debate.evaluation.systems.labels import pick_category
 from debate.media.files import local_path
@@ -65,9 +66,9 @@ def line_up(writers: Sequence[Writer], given: Sequence[Row], limit: int | None) 
     """The items that some writer explains. Each writer's texts are put under those items' ids."""
     items: dict[str, Row] = {}
     for writer in writers:
-        same = match_ids(writer.texts, items)
+        same = _shared_ids(writer.rows, items)
         for id, row in writer.rows.items():
-            known = items.setdefault(same.get(id, id), row)
+            known = items.setdefault(same[id], row.model_copy(update={"id": same[id]}))
             if known.text and row.text and known.text != row.text and not given:
                 raise UsageError(
                     f"The sources have different texts for the id '{id}'. Rate them apart, or "
@@ -77,8 +78,8 @@ def line_up(writers: Sequence[Writer], given: Sequence[Row], limit: int | None) 
                 items[known.id] = row.model_copy(update={"id": known.id})
         writer.texts = {same.get(id, id): text for id, text in writer.texts.items() if text}
     by_id = {row.id: row for row in given}
-    for id, partner in match_ids(items, by_id).items():
-        items[id] = by_id[partner].model_copy(update={"id": id})
+    for id, partner in _shared_ids(items, by_id).items():
+        items[id] = by_id.get(partner, items[id]).model_copy(update={"id": id})
     rows = [row for row in items.values() if any(row.id in w.texts for w in writers)][:limit]
     if unknown := [row.id for row in rows if not _is_shown(row)]:
         raise UsageError(
@@ -87,6 +88,10 @@ def line_up(writers: Sequence[Writer], given: Sequence[Row], limit: int | None) 
             "Give a file that has them with --items."
         )
     return rows
+
+
+def _shared_ids(*sides: Mapping[str, Row]) -> dict[str, str]:
+    return shared_ids(*({id: Content.of(row) for id, row in side.items()} for side in sides))
 
 
 def _is_shown(row: Row) -> bool:

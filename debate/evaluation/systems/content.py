@@ -1,7 +1,8 @@
 """Telling whether two rows from different files are the same item."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
@@ -9,6 +10,8 @@ from debate.records.items import Row
 
 _HASH_CHARACTERS = 32
 """Release 0.1.0 named a saved picture by only this much of its hash."""
+_FOLDERS = 3
+"""How many of the folders above a picture may tell it from others of its name."""
 
 
 class Content(NamedTuple):
@@ -19,11 +22,21 @@ class Content(NamedTuple):
     """The names of their files, since folders differ between machines."""
     options: tuple[str, ...] = ()
     """Their texts, in an order that no shuffle changes."""
+    details: Mapping[str, int] = {}
+    """Hashes of what may tell apart rows that agree in all of those, the most telling first."""
 
     @classmethod
-    def of(cls, row: Row) -> Self:
+    def of(cls, row: Row, shown: Sequence[str] = ()) -> Self:
+        """Describe a row. `shown` are its columns that the models read."""
         pictures = tuple(map(_picture_name, row.images))
-        return cls(_plain(row.text), pictures, tuple(sorted(map(_plain, row.options.values()))))
+        options = tuple(sorted(map(_plain, row.options.values())))
+        details = {" text": hash(row.text)}
+        for depth in range(2, 2 + _FOLDERS) if pictures else ():
+            folders = (path.replace("\\", "/").split("/")[-depth:][0] for path in row.images)
+            details[f" folder {depth}"] = hash(tuple(folders))
+        columns = dict.fromkeys(shown) | row.context | row.columns
+        details |= {name.casefold(): hash(str(value)) for name, value in columns.items()}
+        return cls(_plain(row.text), pictures, options, details)
 
     def contradicts(self, other: "Content") -> bool:
         """Whether rows with one id are different items. OCR or a download may change one part."""
@@ -35,27 +48,47 @@ class Content(NamedTuple):
         return bool(known) and not any(known)
 
 
+Contents = dict[str, Content]
+
+
 def match_content(own: Mapping[str, Content], others: Mapping[str, Content]) -> dict[str, str]:
     """Each id's partner: the other row that has the same content, in the parts that both give."""
     parts = [
         part
-        for part in range(len(Content._fields))
+        for part in range(Content._fields.index("details"))
         if all(any(content[part] for content in side.values()) for side in (own, others))
     ]
-    own_keys, other_keys = (
-        {id: key for id, content in side.items() if any(key := tuple(content[n] for n in parts))}
-        for side in (own, others)
-    )
-    # Copies of one item pair up by id where they can, and otherwise in order.
-    matches = {id: id for id, key in own_keys.items() if other_keys.get(id) == key}
-    waiting: dict[object, list[str]] = {}
-    for id, key in reversed(other_keys.items()):
-        if id not in matches:
-            waiting.setdefault(key, []).append(id)
-    for id, key in own_keys.items():
-        if id not in matches and waiting.get(key):
-            matches[id] = waiting[key].pop()
-    return matches
+    copies: dict[object, tuple[Contents, Contents]] = defaultdict(lambda: ({}, {}))
+    for side, contents in enumerate((own, others)):
+        for id, content in contents.items():
+            if any(key := tuple(content[part] for part in parts)):
+                copies[key][side][id] = content
+    return dict(pair for each in copies.values() for pair in _pair_copies(*each))
+
+
+def _pair_copies(own: Contents, others: Contents) -> Iterator[tuple[str, str]]:
+    """Pair rows that look alike by the details that tell them apart, then by id, then in order."""
+    if not (own and others):
+        return
+    has_copies = len(own) > 1 or len(others) > 1
+    for name in next(iter(own.values())).details if has_copies else ():
+        mine, theirs = _by_detail(own, name), _by_detail(others, name)
+        sizes, their_sizes = (Counter({v: len(side[v]) for v in side}) for side in (mine, theirs))
+        # A detail that the two sides don't agree on, such as a count of likes, tells nothing.
+        if len(sizes | their_sizes) > 1 and (sizes <= their_sizes or their_sizes <= sizes):
+            for value in mine.keys() & theirs.keys():
+                yield from _pair_copies(mine[value], theirs[value])
+            return
+    yield from ((id, id) for id in own if id in others)
+    left = (id for id in own if id not in others), (id for id in others if id not in own)
+    yield from zip(*left, strict=False)
+
+
+def _by_detail(contents: Contents, name: str) -> dict[int | None, Contents]:
+    found: dict[int | None, Contents] = {}
+    for id, content in contents.items():
+        found.setdefault(content.details.get(name), {})[id] = content
+    return found
 
 
 def _plain(text: str) -> str:

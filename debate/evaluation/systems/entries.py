@@ -1,12 +1,12 @@
 """The verdicts of a run or a predictions file, with their gold labels."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeGuard
 
 from debate.errors import UsageError, first_few
-from debate.evaluation.systems.content import Content
+from debate.evaluation.systems.content import Content, Contents, match_content
 from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.records.calls import Usage
 from debate.records.items import Row
@@ -94,6 +94,15 @@ class System:
     """Whether other categories are scored with it."""
     whole: "System | None" = None
     """For one of a policy's rules, what is said of each post under all of them."""
+    shared_ids: dict[str, str] = field(default_factory=dict)
+    """The id that each item goes by among the systems that it is compared with."""
+
+    @property
+    def contents(self) -> Contents:
+        return {entry.id: entry.content for entry in self.entries}
+
+    def shared_id(self, id: str) -> str:
+        return self.shared_ids.get(id, id)
 
     @property
     def only_explains(self) -> bool:
@@ -171,9 +180,8 @@ def _entry(
     # In another system's file, the label is its prediction.
     status = "undecided" if row.gold is None else "decided"
     answer = Answer(row.gold, row.probabilities)
-    entry = Entry(
-        row.id, None, answer, status, row.options, texts, Content.of(row), group_of(row, by)
-    )
+    content = Content.of(row, system.task.columns if isinstance(system.task, Task) else ())
+    entry = Entry(row.id, None, answer, status, row.options, texts, content, group_of(row, by))
     entry.references, entry.targets = row.references, row.targets
     if explanations or row.references or row.targets:
         entry.explanation = explanation_of(row, result)
@@ -243,6 +251,18 @@ def match_ids(ids: Iterable[str], others: Iterable[str]) -> dict[str, str]:
         if not rivals and len(partners.get(number, ())) == 1:
             matches[id] = partners[number][0]
     return matches
+
+
+def shared_ids(own: Mapping[str, Content], known: Mapping[str, Content]) -> dict[str, str]:
+    """Each item's id among the known items, or else one that none of them has.
+
+    Runs number rows without ids in the order that they meet them, so numbers go by content.
+    """
+    found = match_content(*({id: s[id] for id in s if id.isdecimal()} for s in (own, known)))
+    taken, by_id = set(found.values()), match_ids(own, known)
+    for id in own.keys() - found.keys():
+        found[id] = f"{id} (another)" if by_id.get(id) in taken else by_id.get(id, id)
+    return found
 
 
 def _by_number(ids: set[str]) -> dict[str, list[str]]:

@@ -85,7 +85,7 @@ def join_gold(system: System, gold: list[Row], by: str | None, *, intersect: boo
 
 def _partners(system: System, rows: Mapping[str, Row]) -> dict[str, str]:
     """The id of each entry's gold row. Ids are trusted only while their contents agree."""
-    own = {entry.id: entry.content for entry in system.entries}
+    own = system.contents
     theirs = {id: Content.of(row) for id, row in rows.items()}
     by_id = match_ids(own, theirs)
     clashing = [id for id in own if id in by_id and own[id].contradicts(theirs[by_id[id]])]
@@ -154,12 +154,15 @@ def _join_reviews(systems: Sequence[System]) -> list[str]:
     The latest review in any of the runs counts for all, so that all meet the same labels.
     Returns what a reader of the scores must be told.
     """
-    by_run = (read_reviews(system.run) for system in systems if system.run)
+    runs = [(system.shared_id, system.run) for system in systems if system.run]
+    by_run = ([(shared(r.id), r) for r in read_reviews(run)] for shared, run in runs)
     # These also hold the reposts that inherit a review.
-    labels = {id: label for s in systems if s.run for id, label in reviewed_labels(s.run).items()}
+    labels = {
+        shared(id): label for shared, run in runs for id, label in reviewed_labels(run).items()
+    }
     labels |= {
-        review.id: review.label
-        for review in heapq.merge(*by_run, key=lambda review: review.time)
+        id: review.label
+        for id, review in heapq.merge(*by_run, key=lambda each: each[1].time)
         if review.current and review.label is not None
     }
     if not labels:
@@ -167,10 +170,10 @@ def _join_reviews(systems: Sequence[System]) -> list[str]:
     if any(system.has_gold_file for system in systems):
         return [f"The gold file is used in place of {len(labels):,} reviews."]
     for system in systems:
-        reviewed = match_ids((entry.id for entry in system.entries), labels)
+        reviewed = [entry for entry in system.entries if system.shared_id(entry.id) in labels]
         system.reviewed = len(reviewed)
-        for entry in system.entries:
-            entry.gold = labels[reviewed[entry.id]] if entry.id in reviewed else entry.gold
+        for entry in reviewed:
+            entry.gold = labels[system.shared_id(entry.id)]
     return [
         f"{len(labels):,} gold labels are from reviews. If those items were not picked at "
         "random, the scores may not hold for the rest."

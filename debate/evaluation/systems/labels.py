@@ -44,11 +44,8 @@ def choose_task(system: System, given: TaskSource) -> Task | None:
 def _scale_of(entries: list[Entry]) -> list[int] | None:
     """The range of an export's scores, which doesn't state its scale."""
     scores = [entry.answer.score for entry in entries if entry.answer.score is not None]
-    for label in (each for entry in entries for each in (entry.gold, entry.answer.label)):
-        if scores and label is not None:
-            if not _DECIMAL.fullmatch(label):
-                return None
-            scores.append(float(label))
+    labels = (each for entry in entries for each in (entry.gold, entry.answer.label) if scores)
+    scores += [float(label) for label in labels if label and _DECIMAL.fullmatch(label)]
     low, high = math.floor(min(scores, default=0)), math.ceil(max(scores, default=0))
     return [low, high] if 0 < high - low < MAX_SCALE_POINTS else None
 

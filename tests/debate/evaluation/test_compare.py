@@ -117,7 +117,7 @@ def test_the_latest_review_in_any_run_counts_for_all(tmp_path, monkeypatch):
 
     def review(run, id, label, year):
         clock = Mock(now=lambda zone: datetime(year, 1, 1, tzinfo=zone))
-        monkeypatch.setattr("debate.reviewing.reviews.datetime", clock)
+        monkeypatch.setattr("debate.store.reviews.datetime", clock)
         debate.add_review(run, id, label)
 
     review(second, "i0", "fine", 2020)

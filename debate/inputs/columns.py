@@ -1,7 +1,7 @@
 """Which of a row's columns is which field."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from string import ascii_lowercase, digits
@@ -44,6 +44,8 @@ class Plan:
     layout: Layout | None = None
     unsure: tuple[str, ...] = ()
     """Columns that were empty, and that a later row may show to hold pictures."""
+    spare: tuple[str, ...] = ()
+    """The other columns that are named like pictures, such as `video` beside `image`."""
 
     @property
     def fields(self) -> set[str]:
@@ -60,6 +62,19 @@ class Plan:
 
     def misses_pictures(self, record: Mapping[str, Any]) -> bool:
         return any(_has_pictures(header, record[header]) for header in self.unsure)
+
+    def further_pictures(self, record: Mapping[str, Any], has_some: bool) -> Iterator[Any]:
+        """The cells of `spare` that add to a row's pictures.
+
+        A file beside the link that it came from is one picture, so each kind counts once.
+        """
+        kinds = set(map(_kind, self.picture_headers)) if has_some else set()
+        for header in self.spare:
+            kind = _kind(header)
+            # Beside a picture, a bare link is more often the page that shows it.
+            if kind not in kinds and shows_pictures(record[header], any_link=not kinds):
+                kinds.add(kind)
+                yield record[header]
 
 
 def header_key(header: str) -> str:
@@ -108,7 +123,11 @@ def make_plan(record: Mapping[str, Any], options: InputOptions, known: Sequence[
         # It may say more than the label, such as who is targeted.
         used -= set(find(*each_header(special["label"]))) - set(option_headers)
     others = tuple(header for header in record if header not in used and header not in pictures)
-    return Plan(headers, tuple(pictures), tuple(option_headers), others, layout, tuple(unsure))
+    chosen = not {"image", "images"}.isdisjoint(options.columns)
+    spare = tuple(h for h in others if not chosen and _PICTURE_LIKE.fullmatch(header_key(h)))
+    return Plan(
+        headers, tuple(pictures), tuple(option_headers), others, layout, tuple(unsure), spare
+    )
 
 
 def _picture_headers(
@@ -150,6 +169,12 @@ def _stem(header: str) -> str:
     """What `image`, `image2` and `Image 3` have in common."""
     key = header_key(header)
     return key.rstrip(f"{digits}_") if _PICTURE_LIKE.fullmatch(key) else key
+
+
+def _kind(header: str) -> str:
+    """Which part of a post a column of pictures is named for."""
+    key = header_key(header).replace("clip", "video")
+    return next((kind for kind in ("video", "attachment", "screenshot") if kind in key), "image")
 
 
 def _is_count(value: object) -> bool:

@@ -19,6 +19,7 @@ from debate.store.database import UPLOADS
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
 _BEFORE_LINK = re.compile(r"(?<![\s,;|])[\s,;|]+(?=https?://)")
 _BETWEEN_NAMES = re.compile(r"[,;|\n]\s*")
+_MAY_BE_SEVERAL = re.compile(r"[\s,;|]")
 _PICTURE_KEYS = ("bytes", "path", "media_url_https", "media_url", "url", "src")
 """Where Hugging Face data sets and social networks' exports keep a picture, the best first."""
 _STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
@@ -38,14 +39,15 @@ class ImageFinder:
 
     def paths(self, value: Any, layout: Layout | None) -> list[str]:
         """An absolute path for each picture in a column's value. A URL stays as it is."""
-        paths = (self._path(picture, layout) for picture in _each_picture(value))
-        return [path for path in paths if path]
+        return [path for each in _each_picture(value) if (path := self._path(each, layout))]
 
     def _path(self, picture: Any, layout: Layout | None) -> str:
-        if isinstance(picture, bytes) or is_pil_image(picture) or getattr(picture, "ndim", 0) > 1:
-            return self._saved(picture)
-        if isinstance(picture, Mapping):
-            raise ItemError("The row's image is a mapping with no `path`, `url` or `bytes`.")
+        if not isinstance(picture, str):
+            is_array = getattr(picture, "ndim", 0) > 1
+            if isinstance(picture, bytes) or is_pil_image(picture) or is_array:
+                return self._saved(picture)
+            if isinstance(picture, Mapping):
+                raise ItemError("The row's image is a mapping with no `path`, `url` or `bytes`.")
         name = as_text(picture).strip()
         if not name or is_url(name):
             return name
@@ -89,6 +91,8 @@ def _each_picture(value: Any, depth: int = 0) -> list[Any]:
 
 def _split_names(cell: str) -> list[str]:
     """A cell is split only where each part is a link, or each is a picture's name."""
+    if not _MAY_BE_SEVERAL.search(cell):
+        return [cell]
     if len(links := _BEFORE_LINK.split(cell.strip())) > 1 and is_url(links[0]):
         return links
     names = _BETWEEN_NAMES.split(cell.strip())
@@ -103,13 +107,17 @@ def names_image(value: object) -> bool:
     return name.endswith(IMAGE_SUFFIXES) or name.partition("?")[0].endswith(IMAGE_SUFFIXES)
 
 
-def shows_pictures(value: object) -> bool:
-    """Whether it names or links to a picture, alone or in a list."""
+def shows_pictures(value: object, *, any_link: bool = True) -> bool:
+    """Whether it names or links to a picture, alone or in a list.
+
+    With `any_link`, a link counts even if it has no picture's suffix.
+    """
     try:
         pictures = _each_picture(value)
     except ItemError:
         return False
-    return any(names_image(each) or (isinstance(each, str) and is_url(each)) for each in pictures)
+    links = (each for each in pictures if any_link and isinstance(each, str))
+    return any(map(names_image, pictures)) or any(map(is_url, links))
 
 
 def holds_picture(value: object) -> bool:

@@ -64,7 +64,8 @@ class RowBuilder:
         if self._spreadsheet:
             record = exports.from_cells(record) if exported else _with_plain_newlines(record)
         values = {field: record.get(header) for field, header in plan.headers.items()}
-        fields: dict[str, Any] = {"id": str(number), "numbered": True}
+        # Pydantic is slow to copy a default, so `earlier` is given.
+        fields: dict[str, Any] = {"id": str(number), "numbered": True, "earlier": {}}
         try:
             self._read_item(record, values, plan, fields)
             fields["columns"] = (
@@ -129,7 +130,9 @@ class RowBuilder:
         caption = as_text(values.get("caption"))
         fields["context"] = {"caption": caption} if caption.strip() else {}
         if cells and (self._options.images or self._images.names_only):
-            paths = (path for cell in cells for path in self._images.paths(cell, plan.layout))
+            paths = [path for cell in cells for path in self._images.paths(cell, plan.layout)]
+            for cell in plan.further_pictures(record, bool(paths)) if plan.spare else ():
+                paths += self._images.paths(cell, plan.layout)
             fields["images"] = list(dict.fromkeys(paths))
             said = self._options.text_is_lettering
             by_layout = plan.layout is not None and plan.layout.text_is_lettering

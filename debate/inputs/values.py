@@ -55,6 +55,10 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def as_text(value: Any) -> str:
     """Text as it is, nothing as nothing, and anything else as JSON writes it."""
+    if isinstance(value, str):
+        return valid_unicode(value)
+    if value is None:
+        return ""
     if isinstance(value, bytes):
         try:
             return value.decode()
@@ -72,6 +76,9 @@ def as_name(value: Any) -> str:
         value = plain(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    elif isinstance(value, bytes) and value.decode(errors="ignore").encode() != value:
+        # Databases export a UUID as its 16 bytes.
+        value = value.hex()
     return as_text(value).strip()
 
 

@@ -151,3 +151,8 @@ def test_a_refused_run_leaves_no_images_behind():
     with pytest.raises(debate.UsageError, match="same"):
         run([{"id": "same", "image": jpeg("red")}] * 2, Model())
     assert not Path("run").exists()
+
+
+def test_an_id_of_raw_bytes_is_written_in_hexadecimal():
+    rows = read_rows([{"id": b"\xff\x01", "text": "t"}, {"id": b"plain", "text": "t"}])
+    assert [(row.id, row.problem) for row in rows] == [("ff01", None), ("plain", None)]

@@ -125,3 +125,24 @@ def test_openpyxls_pictures_and_image_formulas(tmp_path):
     book.save(tmp_path / "both.xlsx")
     floats, linked = read_rows(tmp_path / "both.xlsx")
     assert (PIL.Image.open(floats.image).getpixel((0, 0)), linked.images) == (7, (LINKS[1],))
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"image": "a.png", "video": "b.mp4"}, ["a.png", "b.mp4"]),
+        ({"photo": "a.png", "Screenshot": "b.png"}, ["a.png", "b.png"]),
+        ({"image": "", "image_url": LINKS[0]}, LINKS[:1]),
+        ({"image": "a.png", "image_url": "https://cdn.test/a.png"}, ["a.png"]),
+        ({"image": "a.png", "video_url": "https://tube.test/watch?v=1"}, ["a.png"]),
+    ],
+)
+def test_a_second_column_counts_unless_it_is_the_same_picture(columns, expected):
+    (row,) = read_rows([{"text": "t"} | columns])
+    assert names(row) == expected
+
+
+def test_a_column_that_is_named_as_the_picture_is_the_only_one():
+    options = InputOptions(columns={"image": "image"})
+    (row,) = read_rows([{"image": "a.png", "video": "b.mp4"}], options)
+    assert names(row) == ["a.png"]

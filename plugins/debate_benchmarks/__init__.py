@@ -20,6 +20,7 @@ LAYOUTS = {
     "quality": "Quality",
     "quality-articles": "QualityArticles",
     "sciq": "SciQ",
+    "svamp": "Svamp",
     "truthfulqa": "TruthfulQa",
 }
 

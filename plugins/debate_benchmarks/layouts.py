@@ -11,6 +11,7 @@ Record = Mapping[str, Any]
 
 _BRACKETED_OPTION = re.compile(r"^\(([A-Z])\)\s", re.MULTILINE)
 _RESULT = re.compile(r"\n#### (\S+)\s*\Z")
+_WINNERS = ("model_a", "model_b", "tie")
 _LEADING_LETTER = re.compile(r"\A[A-E]\)\s*")
 
 
@@ -167,7 +168,15 @@ class Preferences(Layout):
     headers = {"text": "prompt", "label": "chosen", "options": ("chosen", "rejected")}
 
     def fits(self, record: Record) -> bool:
-        return isinstance(record.get("chosen"), str)
+        return isinstance(record.get("chosen"), str) or _is_chat(record.get("chosen"))
+
+    def unpack(self, record: Record) -> Iterator[Record]:
+        said = {name: record[name] for name in self.signature if _is_chat(record.get(name))}
+        # A response may repeat the conversation that leads up to it.
+        texts = {name: chat[-1]["content"] for name, chat in said.items()}
+        if len(asked := said.get("prompt") or said.get("chosen", [])[:-1]) > 1:
+            texts["prompt"] = "\n\n".join(f"{each['role']}: {each['content']}" for each in asked)
+        yield {**record, **texts}
 
 
 class Arena(Layout):
@@ -175,6 +184,26 @@ class Arena(Layout):
 
     signature = ("prompt", "response_a", "response_b")
     headers = {"text": "prompt", "label": "winner", "options": ("response_a", "response_b")}
+
+    def unpack(self, record: Record) -> Iterator[Record]:
+        marked = (side for side in _WINNERS if str(record.get(f"winner_{side}")) == "1")
+        yield {"winner": next(marked, None), **record}
+
+
+class Svamp(Layout):
+    """SVAMP, whose problems keep their facts apart from their question."""
+
+    signature = ("Body", "Question", "Equation", "Answer")
+
+    def unpack(self, record: Record) -> Iterator[Record]:
+        body, question = record.get("Body"), record.get("Question")
+        yield {**record, "Question": f"{body} {question}"} if body and question else record
+
+
+def _is_chat(value: Any) -> bool:
+    """Whether it is a list of messages, as in TRL's conversational data sets."""
+    messages = value if isinstance(value, list) and value else [None]
+    return all(isinstance(m, Mapping) and {"role", "content"} <= m.keys() for m in messages)
 
 
 def _letter(value: Any, first: int) -> Any:

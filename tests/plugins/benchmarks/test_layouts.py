@@ -96,3 +96,26 @@ def test_mmlu_has_no_header_and_loses_no_row(read):
     assert right_answers([padded]) == [("Next?", "z")]
     with pytest.raises(UsageError, match="no column named text"):
         read("in.csv", "Next?,w,x,y,z,D\nLast?,w,x,y,z,D\n", header=True)
+
+
+def chat(*texts):
+    return [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"prompt": "Hi", "chosen": chat("Hi", "Hello"), "rejected": chat("Hi", "Go")},
+        {"prompt": chat("Hi"), "chosen": chat("", "Hello")[1:], "rejected": chat("", "Go")[1:]},
+        {"prompt": "Hi", "response_a": "Hello", "response_b": "Go", "winner_model_a": 1},
+    ],
+)
+def test_pairs_as_chats_or_with_a_column_for_each_winner(read, record):
+    (row,) = read("pairs.jsonl", [record])
+    assert (row.text, sorted(row.options.values())) == ("Hi", ["Go", "Hello"])
+    assert row.gold == "model_a" or row.options[row.gold] == "Hello"
+
+
+def test_a_problem_is_asked_with_its_facts(read):
+    record = {"Body": "Ann has 3 figs.", "Question": "How many?", "Equation": "3", "Answer": 3.0}
+    assert right_answers(read("svamp.json", [record])) == [("Ann has 3 figs. How many?", "3")]

@@ -25,7 +25,13 @@ REVIEWS = {
     "disagreed": "disagreed",
     "older": "older AND review IS NULL",
 }
-SORTS = {"input": "place", "doubt": "by_doubt", "newest": "-place", "random": "by_chance"}
+SORTS = {
+    "input": "place",
+    "doubt": "by_doubt",
+    "newest": "-place",
+    "random": "by_chance",
+    "teach": "by_lesson",
+}
 
 # Accents, and characters without width. Other scripts' marks are letters in their own right.
 _UNSEARCHED = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
@@ -58,7 +64,8 @@ class QueueFilter(BaseModel):
     route: Literal["debated", "triaged", "checked", "repost"] | None = None
     severity: Severity | None = None
     """The rule has this severity, and is broken according to its review or else its verdict."""
-    sort: Literal["input", "doubt", "newest", "random"] = "input"
+    sort: Literal["input", "doubt", "newest", "random", "teach"] = "input"
+    """`teach` has only the items that `debate teach` chose."""
 
     @field_validator(
         "task", "label", "status", "error", "review", "route", "severity", mode="before"
@@ -82,6 +89,7 @@ class QueueFilter(BaseModel):
             conditions.append("status != 'pending'")
         parameters = list(equal.values())
         conditions += ["coalesce(review, label) = flagged"] if self.severity else []
+        conditions += ["by_lesson NOT NULL"] if self.sort == "teach" else []
         conditions += [ERRORS[self.error]] if self.error else []
         conditions += [REVIEWS[self.review]] if self.review else []
         for phrase, word in dict.fromkeys(_TERM.findall(searchable(self.q))):

@@ -25,6 +25,7 @@ from debate.store.export_rows import gold_label
 from debate.store.reviews import AMONG, Review, labelled, repost_content, standing_reviews
 from debate.store.run import Run
 from debate.tasks.task import Task
+from debate.training.lessons import Lessons
 
 PLACE_BITS = 32
 CACHE_KB = 256_000
@@ -37,6 +38,7 @@ class _Entry(NamedTuple):
     """Orders entries by input and then by category. The other orders have it in their low bits."""
     by_doubt: int
     by_chance: int
+    by_lesson: int | None
     id: str
     task: str
     flagged: str | None
@@ -84,6 +86,7 @@ _INDEXES = {
     "entries_by_id": "entries (id, task)",
     "entries_by_doubt": "entries (by_doubt)",
     "entries_by_chance": "entries (by_chance)",
+    "entries_by_lesson": "entries (by_lesson) WHERE by_lesson NOT NULL",
     "entries_by_content": "entries (content)",
     "entries_reviewed": "entries (content, task, review_number) WHERE review_number NOT NULL",
     "entries_checked": "entries (task) WHERE route = 'checked'",
@@ -95,7 +98,7 @@ class _Marks(NamedTuple):
     """The last rowid of each table. A row that is written again gets a later one."""
 
     start: str = ""
-    """Changes when a command starts or items are erased, which alone edit or delete rows."""
+    """Changes when a command starts, items are erased or lessons are chosen, which edit rows."""
     items: int = 0
     results: int = 0
     reviews: int = 0
@@ -105,7 +108,8 @@ class _Marks(NamedTuple):
         if database is None:
             return cls()
         erased = "(SELECT total(value) FROM meta WHERE key = 'erasures')"
-        start = f"rowid || '.' || {erased} FROM meta WHERE key = 'identity'"
+        start = f"max(rowid) || '.' || {erased} FROM meta"
+        start += " WHERE key = 'identity' OR key GLOB 'lessons for *'"
         lasts = (f"coalesce(max(rowid), 0) FROM {table}" for table in cls._fields[1:])
         selects = ", ".join(f"(SELECT {each})" for each in (start, *lasts))
         return cls(*database.execute(f"SELECT {selects}")[0])
@@ -219,6 +223,7 @@ class Index:
         parameters: Sequence[object],
     ) -> Iterator[_Entry]:
         categories, number = len(self.run.tasks), self.run.tasks.index(task)
+        lessons = {name: n for n, name in enumerate(Lessons.read(self.database, task.name).order)}
         for position, stored_row, media, stored_result in self.database.stream(
             "SELECT position, row, image_sha256, "
             "coalesce(json_remove(result, '$.turns', '$.calls'), '{}') "
@@ -231,10 +236,12 @@ class Index:
             last = next(reversed(labelled(own)), None)
             other = self._other.match(task.name, row, result, media) if self._other else None
             leaning, confidence = leaning_of(result)
+            lesson = lessons.get(Lessons.name(row.id)) if lessons else None
             yield _Entry(
                 place=place,
                 by_doubt=_sureness(result, confidence) << PLACE_BITS | place,
                 by_chance=_chance(row.id) << PLACE_BITS | place,
+                by_lesson=None if lesson is None else lesson << PLACE_BITS | place,
                 id=row.id,
                 task=task.name,
                 flagged=task.flagged,

@@ -104,7 +104,8 @@ class ReviewQueue:
         sums = ", ".join(f"total(n) FILTER (WHERE {kind})" for kind in _COUNTED.values())
         with self._current() as database:
             [found] = database.execute(f"SELECT {sums} FROM cells")
-        return dict(zip(_COUNTED, map(int, found), strict=True))
+            chosen = "SELECT count(*) FROM entries WHERE by_lesson NOT NULL AND review IS NULL"
+            return dict(zip(_COUNTED, map(int, found), strict=True), teach=database.value(chosen))
 
     def page(self, filter: QueueFilter, number: int = 1) -> tuple[list[QueueItem], int]:
         """A page of the items that match, and how many match in all."""
@@ -119,7 +120,8 @@ class ReviewQueue:
             total = skipped + len(found)
             # A short page is the last, which saves a second scan.
             if len(found) == self.page_size or (skipped and not found):
-                counted = "count(*) FROM entries" if filter.q else "total(n) FROM cells"
+                singly = filter.q or filter.sort == "teach"
+                counted = "count(*) FROM entries" if singly else "total(n) FROM cells"
                 total = int(database.value(f"SELECT {counted} WHERE {condition}", parameters))
             return list(self._items(database, found)), total
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -14,7 +13,6 @@ from debate.components.base import config_folder
 from debate.components.batcher import Batcher
 from debate.components.description import describe
 from debate.components.plugin_files import load_plugin_file
-from debate.config.defaults import default_config
 from debate.config.loader import (
     ConfigSource,
     Overrides,
@@ -26,14 +24,13 @@ from debate.errors import StorageError, UsageError
 from debate.records.calls import digest
 from debate.records.items import Example
 from debate.store.run import Run, as_run
-from debate.tasks.loader import load_tasks
 from debate.tasks.task import Task
 from debate.training.checkpoint import CHECKPOINT_FILE, Checkpoint, Learned, example_key
-from debate.training.component import choose, untrained
+from debate.training.component import choose, chosen_task, untrained
 from debate.training.debates import Data, gather, read_debates, with_debates
 from debate.training.examples import as_examples, labelled
 from debate.training.identity import training_identity
-from debate.training.splits import cut_validation, overlap_notes
+from debate.training.splits import cut_validation, overlap_notes, split_off_sample
 from debate.training.trainable import Trainable, TrainingJob
 from debate.util.sync import blocking
 from debate.util.yaml_files import validate
@@ -66,7 +63,7 @@ async def atrain(
     sections, run = validate(Sections, settings, ""), as_run(data)
     for file in sections.plugins:
         load_plugin_file(folder / file.expanduser())
-    task = _task(sections.task, folder, run, category)
+    task = chosen_task(sections.task, folder, run, category)
     kind, entry = choose(settings, what, task.name)
     recorded = run.meta.get("debate", run.meta["config"]) if run else None
     component = untrained(kind, entry, settings, folder, run and run.meta["config"]["judge"])
@@ -95,8 +92,11 @@ async def atrain(
         )
 
     if validation is None:
-        splits = cut_validation(await examples(data))
-        notes.append(f"{len(splits[1]):,} examples were set aside for validation.")
+        found = await examples(data)
+        sampled = split_off_sample(found, run, task) if run else None
+        splits = sampled or cut_validation(found)
+        drawn = ", which `debate teach` drew at random," if sampled else ""
+        notes.append(f"{len(splits[1]):,} examples{drawn} were set aside for validation.")
     else:
         splits = await examples(data), await examples(validation)
     if len(splits[1]) < FEW_TO_VALIDATE:
@@ -133,19 +133,6 @@ async def atrain(
 
 
 train = blocking(atrain)
-
-
-def _task(given: Any, folder: Path, run: Run | None, category: str | None) -> Task:
-    if given is None and run is not None:
-        tasks = run.tasks
-    else:
-        loaded = load_tasks(given or default_config()["task"], folder)
-        tasks = tuple(category for task in loaded for category in task.categories())
-    chosen = tuple(task for task in tasks if category in (None, task.name))
-    if len(chosen) != 1:
-        names = ", ".join(task.name for task in tasks)
-        raise UsageError(f"Train one category at a time. Give --category one of: {names}.")
-    return chosen[0]
 
 
 def _check_labels(component: Trainable, task: Task, examples: Sequence[Example]) -> None:

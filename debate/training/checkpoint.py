@@ -28,7 +28,7 @@ class Learned(BaseModel):
     scores: dict[str, float] = {}
     """On the validation split."""
     curves: list[dict[str, float]] = []
-    """One entry for each epoch."""
+    """The points of a learning curve. Each has an `epoch`, or a number of `labels`."""
     fitted_validation: bool = False
     """Whether it learned from the validation examples too."""
     notes: list[str] = []

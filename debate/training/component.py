@@ -6,8 +6,12 @@ from typing import Any
 
 from debate.components.base import paths_from
 from debate.components.registry import build, lookup, registered
+from debate.config.defaults import default_config
 from debate.config.loader import build_config
 from debate.errors import UsageError, suggest
+from debate.store.run import Run
+from debate.tasks.loader import load_tasks
+from debate.tasks.task import Task
 from debate.training.trainable import Trainable
 
 DEFAULT = "probe"
@@ -27,6 +31,20 @@ def choose(
             return kind, entry
     known = [n for kind in KINDS for n in registered(kind) if is_trainable(kind, {"name": n})]
     raise UsageError(f"There is nothing named '{what}' to train. {suggest(entry['name'], known)}")
+
+
+def chosen_task(given: Any, folder: Path, run: Run | None, category: str | None) -> Task:
+    """Return the config's task, or else the run's. Of several, `category` names one."""
+    if given is None and run is not None:
+        tasks = run.tasks
+    else:
+        loaded = load_tasks(given or default_config()["task"], folder)
+        tasks = tuple(category for task in loaded for category in task.categories())
+    chosen = tuple(task for task in tasks if category in (None, task.name))
+    if len(chosen) != 1:
+        names = ", ".join(task.name for task in tasks)
+        raise UsageError(f"Train one category at a time. Give --category one of: {names}.")
+    return chosen[0]
 
 
 def is_trainable(kind: str, entry: Mapping[str, Any]) -> bool:

@@ -58,6 +58,7 @@ async def as_examples(
     *,
     enriched: bool,
     progress: bool,
+    skip_unusable: bool = False,
 ) -> list[Example]:
     """Apply the config's enrichers, and ask the ranker wherever no verdict is stored."""
     to_rank = component.needs_verdicts and not all(row.probabilities for row in rows)
@@ -94,9 +95,9 @@ async def as_examples(
             place: Any = {"judge" if isinstance(component, Judge) else "explainer": component}
             session = replace(session, config=replace(config, **place))
             await finish_all(session, rows, prepare, progress=progress, doing="Preparing")
-    if lost:
+    if lost and not skip_unusable:
         raise UsageError(
             f"{len(lost):,} labelled rows can't be trained on: {first_few(lost)}. "
             f"The first: {next(iter(lost.values()))}"
         )
-    return [found[row.id] for row in rows]
+    return [found[row.id] for row in rows if row.id in found]

@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from debate.errors import UsageError
 from debate.records.calls import digest
 from debate.records.items import Example
+from debate.store.database import reading
+from debate.store.run import Run
+from debate.tasks.task import Task
+from debate.training.lessons import Lessons
 
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION = 2000
@@ -37,6 +41,17 @@ def cut_validation(examples: Sequence[Example]) -> tuple[list[Example], list[Exa
         [example for example in examples if _content(example) not in held],
         [example for example in examples if _content(example) in held],
     )
+
+
+def split_off_sample(
+    examples: Sequence[Example], run: Run, task: Task
+) -> tuple[list[Example], list[Example]] | None:
+    """Hold out the run's random sample, if any of it is labelled. Chosen items would mislead."""
+    with reading(run.path) as database:
+        apart = set(Lessons.read(database, task.name).apart)
+    held = [example for example in examples if Lessons.name(example.item.id) in apart]
+    train = [example for example in examples if Lessons.name(example.item.id) not in apart]
+    return (train, held) if held else None
 
 
 def overlap_notes(train: Sequence[Example], validation: Sequence[Example]) -> list[str]:

@@ -58,6 +58,10 @@ class Trainable(Agent):
     def fit(self, job: TrainingJob) -> Learned:
         """Train, and write the weights. Call `stop_if_abandoned` between steps."""
 
+    def choose(self, job: TrainingJob, count: int) -> Sequence[Example]:
+        """Pick those of the job's unlabelled examples that it would learn most from, best first."""
+        raise UsageError(f"'{describe(self)['name']}' can't choose what to learn from.")
+
     @cached_property
     def trained(self) -> Checkpoint:
         if self.checkpoint is None:

@@ -34,6 +34,12 @@ class Probe(TrainedJudge):
             from debate_judges.trained.probing import train_prober
         return train_prober(self, job)
 
+    def choose(self, job: TrainingJob, count: int) -> Sequence[Example]:
+        check_installation()
+        with needs_extra("local"):
+            from debate_judges.trained.probing import choose_examples
+        return choose_examples(self, job, count)
+
     def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
         return self._prober.predict(examples)
 

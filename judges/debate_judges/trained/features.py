@@ -9,7 +9,7 @@ from torch import Tensor
 
 from debate import Item
 from debate_judges.trained.parts import whole_text
-from debate_judges.trained.sight import CHUNK, Sight
+from debate_judges.trained.sight import Sight
 
 TEXT_SHARE = 0.2
 """Of the likeness of two items. The rest is their images'."""
@@ -19,7 +19,7 @@ def post_views(sights: list[Sight], items: Sequence[Item]) -> list[Any]:
     """Average each post's pictures, and the pieces of its text. An unreadable picture is a gap."""
     images, found = [image for item in items for image in item.images], []
     for sight in sights:
-        chunks = (images[start : start + CHUNK] for start in range(0, len(images), CHUNK))
+        chunks = sight.chunks(images, "Reading images")
         seen = (each for chunk in chunks for each in sight.images(chunk, "summary"))
         own = [[next(seen) for _ in item.images] for item in items]
         found.append([[each for each in post if isinstance(each, Tensor)] for post in own])

@@ -10,6 +10,7 @@ import torch
 from safetensors.numpy import load_file
 
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, digest
+from debate_judges.teaching import UNLABELLED, learning_curve, most_instructive
 from debate_judges.trained import calibration
 from debate_judges.trained.classifier import Classifier, Points, cross_validate
 from debate_judges.trained.drift import Reference
@@ -107,6 +108,9 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
         on_validation = classifier.logits(
             points.features[held], points.keys[held], probe.neighbours
         )
+    curve, advice = learning_curve(
+        points[: held.start], points[held], looseness, probe.neighbours, job.seed % 2**32
+    )
     arrays = {f"mean.{number}": mean for number, mean in enumerate(means)} | vars(fitted)
     arrays |= {"coefficients": classifier.coefficients, "intercepts": classifier.intercepts}
     save_tensors({k: torch.from_numpy(v) for k, v in arrays.items()}, job.folder / WEIGHTS_FILE)
@@ -119,8 +123,24 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
         },
         scores=calibration.label_scores(on_validation, points.gold[held]),
         fitted_validation=bool(probe.validation_weight),
-        notes=[CROSS_VALIDATED] if probe.validation_weight else [],
+        curves=curve,
+        notes=[advice, CROSS_VALIDATED] if probe.validation_weight else [advice],
     )
+
+
+def choose_examples(probe: "Probe", job: TrainingJob, count: int) -> list[Example]:
+    labels, items = tuple(job.task.labels), [example.item for example in job.train]
+    views = post_views([Sight.to_train(name, probe.device, job) for name in probe.encoders], items)
+    points = Points(
+        features=joined(views, [view_mean(view) for view in views]),
+        keys=_keys(job.train),
+        gold=np.array([labels.index(e.gold) if e.gold else UNLABELLED for e in job.train]),
+        weights=np.ones(len(items)),
+    )
+    # An item whose picture can't be read would stop the training that its label is for.
+    usable = np.flatnonzero(views[0].any(1) | np.array([not item.image for item in items]))
+    chosen = most_instructive(points[usable], len(labels), probe.neighbours, count)
+    return [job.train[usable[number]] for number in chosen]
 
 
 def _embed(sight: Sight, examples: Sequence[Example]) -> list[Any]:

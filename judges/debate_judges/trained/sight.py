@@ -66,7 +66,7 @@ class Sight:
         """Return a vector for each text that is not blank."""
         known = {text: self._get("text", digest(text)) for text in texts if text.strip()}
         found = {text: vector for text, vector in known.items() if vector is not None}
-        for chunk in self._chunks([text for text in known if text not in found], "Reading texts"):
+        for chunk in self.chunks([text for text in known if text not in found], "Reading texts"):
             for text, vector in zip(chunk, self.towers.read(chunk), strict=True):
                 found[text] = vector
                 self._put("text", digest(text), vector, hold)
@@ -83,7 +83,7 @@ class Sight:
     def study(self, images: Sequence[Image | None], kind: Kind) -> None:
         """Put the features of a training's images on disk, since they may not fit in memory."""
         new = [image for image in images if image and not self._file(kind, image.sha256).exists()]
-        for chunk in self._chunks(new, "Reading images"):
+        for chunk in self.chunks(new, "Reading images"):
             for error in self.images(chunk, kind):
                 if isinstance(error, ItemError):
                     raise UsageError(f"{error} No example is skipped: fix or remove its row.")
@@ -106,7 +106,8 @@ class Sight:
     def _file(self, kind: str, key: str) -> Path:
         return self._folder / kind / f"{key}.safetensors"
 
-    def _chunks(self, values: Sequence[T], title: str) -> Iterator[Sequence[T]]:
+    def chunks(self, values: Sequence[T], title: str) -> Iterator[Sequence[T]]:
+        """Yield the values in batches, with a progress bar where one is wanted."""
         hidden = None if self._progress and values else True
         with tqdm(desc=title, total=len(values), disable=hidden, leave=False) as bar:
             for start in range(0, len(values), CHUNK):

@@ -200,7 +200,13 @@ class Store:
             # Stored calls stay, since their keys say whether they still apply.
             sql("DELETE FROM results")
             self._drop_rows(f"NOT {VALUED}")
-        matcher = Matcher(self.database, columns, tombstones, other_file=self._is_other_file())
+        matcher = Matcher(
+            self.database,
+            columns,
+            tombstones,
+            other_file=self._is_other_file(),
+            is_folder=bool(self._source and self._source.is_dir()),
+        )
         matcher.give_stored_ids()
         erased, edited = matcher.drop_erased(), matcher.edited()
         if causes := list(matcher.objections(edited)):

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from debate.errors import UsageError
-from debate.evaluation.systems.entries import match_ids, usable_rows
+from debate.evaluation.systems.content import Content
+from debate.evaluation.systems.entries import shared_ids, usable_rows
 from debate.inputs.rows import InputOptions, Source, read_rows
 from debate.media.files import local_path
 from debate.records.items import Row
@@ -31,10 +32,11 @@ def read_debates(sources: Iterable[Run | str | Path], task: Task) -> dict[str, R
 
 
 def with_debates(rows: list[Row], debates: dict[str, Row]) -> list[Row]:
-    partners = match_ids((row.id for row in rows), debates)
+    own, known = ({row.id: Content.of(row) for row in side} for side in (rows, debates.values()))
+    partners = shared_ids(own, known)
     return [
         row.model_copy(update={"turns": debate.turns, "probabilities": debate.probabilities})
-        if row.id in partners and (debate := debates[partners[row.id]])
+        if (debate := debates.get(partners[row.id]))
         else row
         for row in rows
     ]

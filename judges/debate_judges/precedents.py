@@ -32,6 +32,8 @@ from debate_transformers.installation import check_installation
 BATCH_SIZE = 32
 COPY_LIKENESS = 0.9
 """An item that is this alike is a copy with a slip of OCR, a watermark or another encoding."""
+# Thai, Japanese and Chinese have no spaces, so they go by the character, as emoji do.
+_TOKEN = r"[^\W\u0e00-\u0eff\u3040-\u9fff]+|[^\x00-\x7f\u2000-\u206f\s]|^\W+$"
 
 
 class PrecedentFinder(Enricher):
@@ -128,7 +130,7 @@ class PrecedentFinder(Enricher):
             from debate_judges.trained.retrieval import WordIndex
 
             with needs_extra("precedents"):
-                index = WordIndex([_words(item) for item in items])
+                index = WordIndex([_words(item) for item in items], _TOKEN)
             return lambda new: index.likeness([_words(item) for item in new])
         check_installation()
         with needs_extra("local"):

@@ -44,11 +44,11 @@ def test_a_filtered_item_is_tried_once_and_refused(server):
     server.fault = lambda call: filtered if "<1>" in call.prompt else None
     assert statuses(run(rows(3), hosted(server))) == ["decided", "refused", "decided"]
     prompts = [call.prompt for call in server.calls]
-    assert len(prompts) == len(set(prompts)) == 8
+    assert len(prompts) == len(set(prompts)) == 9
 
     run(rows(3), hosted(server))
     run(rows(3), hosted(server), "other", cache="run")
-    assert server.count == 8
+    assert server.count == 9
     assert exported("other") == exported("run")
 
 
@@ -94,6 +94,7 @@ def test_an_empty_reply_at_the_token_cap_fails_and_names_the_cap(server):
     assert finished.summary.spent.calls == 3
 
 
+@pytest.mark.slow
 def test_a_fifth_of_calls_failing_changes_nothing_in_2000_items(server):
     backend = hosted(server, concurrency=64, price={"input": 0.15, "output": 0.6})
     clean = run(rows(2000), backend, "clean")

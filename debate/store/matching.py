@@ -1,5 +1,6 @@
 """Telling which of an input's rows a run already has, and whether it is another batch."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -53,11 +54,29 @@ class Matcher:
         self._tombstones = tombstones
         self._other_file = other_file
         self._is_folder = is_folder
+        self.displaced: set[str] = set(database.meta("displaced") or ())
+        """The stored rows that stay although an unrelated post has taken their place."""
+        self._newly_displaced: set[str] = set()
 
     def give_stored_ids(self) -> None:
-        """Give each row that has no id of its own the id of the stored row that it is."""
-        if self._is_folder and not self._other_file:
-            self._keep_deleted_pictures()
+        """Give each row that has no id of its own the id of the stored row that it is.
+
+        Displaced rows then join the input's end, as do the pictures that its folder has lost.
+        """
+        self._match_numbered()
+        gone = f"id NOT IN (SELECT id FROM incoming) AND {VALUED}"
+        if self.displaced:
+            absent = self._database.execute(f"SELECT id FROM items WHERE {gone}")
+            self.displaced &= {id for (id,) in absent}
+            self._database.set_meta({"displaced": sorted(self.displaced)})
+        self._database.execute(
+            "INSERT INTO incoming (id, row, chosen, numbered) SELECT id, row, false, false "
+            f"FROM items WHERE (? OR id IN (SELECT value FROM json_each(?))) AND {gone} "
+            "ORDER BY position",
+            [self._is_folder and not self._other_file, json.dumps([*self.displaced])],
+        )
+
+    def _match_numbered(self) -> None:
         numbered = self._database.value("SELECT 1 FROM incoming WHERE numbered")
         if not (numbered and self._database.value("SELECT 1 FROM items")) or self._in_place():
             return
@@ -68,7 +87,8 @@ class Matcher:
         given = self._entries("SELECT id, row, NULL FROM incoming WHERE numbered ORDER BY position")
         _pair_copies(stored, given)
         if not self._other_file:
-            self._pair_edits(stored, [each for each in given if each.partner or not each.erased])
+            listed = [each for each in stored if each.id not in self.displaced]
+            self._pair_edits(listed, [each for each in given if each.partner or not each.erased])
         self._rename(given)
 
     def drop_erased(self) -> int:
@@ -90,7 +110,7 @@ class Matcher:
             "JOIN incoming USING (id) WHERE items.row != incoming.row OR judged NOT NULL"
         ):
             row = Row.model_validate_json(new)
-            if old == new and media_digest(row.images) in (judged, None):
+            if id in self.displaced or (old == new and media_digest(row.images) in (judged, None)):
                 continue
             before = Content(Row.model_validate_json(old), self._columns, judged)
             now = Content(row, self._columns)
@@ -100,12 +120,14 @@ class Matcher:
 
     def objections(self, edited: dict[str, bool]) -> Iterator[str]:
         """Why the input can't be taken for a later state of the run's own."""
-        valued = [id for (id,) in self._database.execute(f"SELECT id FROM items WHERE {VALUED}")]
+        found = self._database.execute(f"SELECT id FROM items WHERE {VALUED}")
+        earlier = self.displaced - self._newly_displaced
+        valued = [id for (id,) in found if id not in earlier]
         gone, example = self._database.execute(
             "SELECT count(*), min(id) FROM items "
             f"WHERE id NOT IN (SELECT id FROM incoming) AND {VALUED}"
         )[0]
-        replaced = [id for id in valued if edited.get(id)]
+        replaced = [id for id in valued if edited.get(id) or id in self._newly_displaced]
         if self._other_file:
             most = len(replaced) > 0 and 2 * len(replaced) >= len(valued)
             other_batch = most or not all(self._is_correction(id, id) for id in replaced)
@@ -116,13 +138,6 @@ class Matcher:
         elif other_batch:
             share = f"{len(replaced):,} of its {len(valued):,}"
             yield f"the input has other posts in place of {share} rows"
-
-    def _keep_deleted_pictures(self) -> None:
-        """A folder lists only the pictures that are still there. The others keep their verdicts."""
-        self._database.execute(
-            "INSERT INTO incoming (id, row, chosen, numbered) SELECT id, row, false, false "
-            f"FROM items WHERE id NOT IN (SELECT id FROM incoming) AND {VALUED} ORDER BY position"
-        )
 
     def _is_correction(self, stored_id: str, given_id: str) -> bool:
         """Whether a changed row may take a stored one's place, and so end its verdict."""
@@ -163,10 +178,20 @@ class Matcher:
         for text in filter(None, old):
             for near in get_close_matches(text, list(new), n=1, cutoff=0.9):
                 _pair(old[text], new.pop(near))
-        places = dict(_places(stored, lambda entry: entry.id))
-        for place, entry in _places(given, lambda entry: (entry.partner or entry).id):
-            if place in places and self._is_correction(places[place].id, entry.id):
-                _pair(places[place], entry)
+        places = dict(_places(stored, lambda entry: entry.id if entry.partner else None))
+        for place, entry in _places(given, self._listed_partner):
+            if (before := places.get(place)) is None:
+                continue
+            if entry.partner is None and self._is_correction(before.id, entry.id):
+                _pair(before, entry)
+            else:
+                self._newly_displaced.add(before.id)
+        self.displaced |= self._newly_displaced
+
+    def _listed_partner(self, entry: _Entry) -> str | None:
+        """A row's stored id. One that was displaced and is back takes a place as a new one does."""
+        partner = entry.partner
+        return partner.id if partner and partner.id not in self.displaced else None
 
     def _text(self, table: str, entry: _Entry) -> str:
         query = f"SELECT json_extract(row, '$.text') FROM {table} WHERE id = ?"
@@ -209,13 +234,13 @@ def _pair_copies(stored: list[_Entry], given: list[_Entry]) -> None:
 
 
 def _places(
-    entries: Iterable[_Entry], stored_id: Callable[[_Entry], str]
+    entries: Iterable[_Entry], paired_id: Callable[[_Entry], str | None]
 ) -> Iterator[tuple[tuple[str | None, int], _Entry]]:
     """Each unpaired row with its place: the paired row above it, and how far below that it is."""
     above, distance = None, 0
     for entry in entries:
-        if entry.partner:
-            above, distance = stored_id(entry), 0
+        if (id := paired_id(entry)) is not None:
+            above, distance = id, 0
         else:
             yield (above, distance := distance + 1), entry
 

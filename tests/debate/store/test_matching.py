@@ -50,12 +50,30 @@ def test_a_queue_that_mostly_carries_over_does_not_lose_its_oldest_rows():
 
 @pytest.mark.parametrize("kept", [[], ["Good morning", "Lovely weather"]])
 def test_an_unrelated_post_in_a_rows_place_does_not_replace_it(kept):
-    before = exported(run(write("in.csv", *kept, "You people stink"), Model()))
+    def texts(last):
+        finished = run(write("in.csv", *kept, *last), Model())
+        assert {row["status"] for row in finished} == {"decided"}
+        return [row["text"] for row in finished][len(kept) :]
+
+    insult, advert = "You people stink", "Bicycle for sale"
+    texts([insult])
+    assert texts([advert]) == texts([advert]) == [advert, insult]
+    assert texts([insult]) == [insult, advert]
+    assert texts(["You lot stink", "Newest"]) == ["You lot stink", "Newest", advert]
     with pytest.raises(debate.UsageError, match="lacks 1 of its rows"):
-        run(write("in.csv", *kept, "Bicycle for sale"), Model())
-    assert exported("run") == before
-    edited = run(write("in.csv", *kept, "You lot stink"), Model())
-    assert [row["text"] for row in edited] == [*kept, "You lot stink"]
+        texts(["You lot stink"])
+
+
+def test_a_picture_that_leaves_its_folder_keeps_its_verdict():
+    for shade in range(3):
+        picture(f"memes/{shade}.png", shade)
+    run("memes", Model())
+    Path("memes/0.png").unlink()
+    picture("memes/3.png", 3)
+    found = [(row["id"], row["status"]) for row in run("memes", Model())]
+    assert found == [(f"{shade}.png", "decided") for shade in (1, 2, 3, 0)]
+    with pytest.raises(debate.UsageError, match="lacks 1 of its rows"):
+        run(shutil.copytree("memes", "others"), Model())
 
 
 def test_another_file_may_correct_a_row_but_not_put_a_new_post_under_its_id():
@@ -135,7 +153,7 @@ class Project:
         self.rerun()
         place, self.made = self.random.randrange(len(self.posts)), self.made + 1
         self.known.pop(self.posts[place], None)
-        self.posts[place] = (f"{self.posts[place][0]} v{self.made}".strip(), self.posts[place][1])
+        self.posts[place] = (f"rewritten {self.made}", self.posts[place][1])
         self.rerun()
 
     def move(self):
@@ -186,4 +204,4 @@ def test_no_verdict_or_review_of_unchanged_content_is_ever_lost(seed):
     for act in project.random.choices(acts, k=14):
         getattr(project, act)()
     project.rerun()
-    assert project.known.keys() == set(project.posts)
+    assert project.known.keys() >= set(project.posts)

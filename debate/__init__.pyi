@@ -154,6 +154,8 @@ from .training.api import atrain as atrain
 from .training.api import train as train
 from .training.checkpoint import Checkpoint as Checkpoint
 from .training.checkpoint import Learned as Learned
+from .training.teaching import ateach as ateach
+from .training.teaching import teach as teach
 from .training.trainable import Trainable as Trainable
 from .training.trainable import TrainingJob as TrainingJob
 from .util.secrets import hide_secrets as hide_secrets

@@ -21,6 +21,7 @@ COMMANDS = (
     "run",
     "judge",
     "explain",
+    "teach",
     "train",
     "export",
     "erase",

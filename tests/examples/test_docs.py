@@ -191,6 +191,9 @@ def test_the_tutorial_shows_the_real_files_and_its_protocol_fits_20_lines():
 
 
 def test_the_architecture_page_names_real_files():
+    [tree] = blocks("architecture", "text")
+    for folder, modules in re.findall(r"^(\S+/) .*\n((?:    .*\n)+)", tree, re.MULTILINE):
+        assert {*modules.split(), "__init__"} == {f.stem for f in (ROOT / folder).glob("*.py")}
     page = FENCE.sub("", (ROOT / "docs/architecture.md").read_text("utf-8"))
     files = [str(f) for top in ("debate", "judges", "plugins", "tests") for f in (ROOT / top).rglob("*")]
     files.append("/tests")

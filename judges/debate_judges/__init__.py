@@ -23,5 +23,10 @@ def debate_debaters() -> dict[str, str]:
 
 
 @hookimpl
+def debate_enrichers() -> dict[str, str]:
+    return {"precedents": "debate_judges.precedents:PrecedentFinder"}
+
+
+@hookimpl
 def debate_commands() -> dict[str, str]:
     return {"saliency": "debate_judges.saliency.command:command"}

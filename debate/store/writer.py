@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import PydanticSerializationError
 
 from debate.components.code_identity import toolkit_version
-from debate.errors import UsageError
+from debate.errors import UsageError, first_few
 from debate.records.calls import digest
 from debate.records.items import Row
 from debate.records.result import Result
@@ -224,6 +224,12 @@ class Store:
             # Reading the input has saved its in-memory pictures again.
             remove_unused_files(self.database, self.folder)
             log.warning(f"{erased:,} rows were erased from this run, and are left out.")
+        if matcher.displaced:
+            log.warning(
+                f"Other posts have taken the places of {len(matcher.displaced):,} rows "
+                f"({first_few(sorted(matcher.displaced))}), which stay at the end of the run with "
+                "their verdicts. `debate erase --id` removes them."
+            )
         if edited:
             log.warning(
                 f"{len(edited):,} rows or their images have changed, and lose their results. "

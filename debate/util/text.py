@@ -13,7 +13,8 @@ _SHORT_FORM = re.compile(
 # These are short forms only before a number or a small letter: "No. 5", "etc. and".
 _SHORT_FORM_IN_CONTEXT = re.compile(
     r"""\b(?:[A-Z][a-z]{1,3}|no|pp?|sec|art|para|ch|cl|vol|fig)\.\ (?:[§(]|[A-Z]?\d)
-      | \b(?:etc|Inc|Ltd|Co|Jr|Sr|al|[ap]\.m)\.\ [a-z]""",
+      | \b(?:etc|Inc|Ltd|Co|Jr|Sr|al|[ap]\.m)\.\ [a-z]
+      | \b(?:[a-zа-я]\.\ (?=\w\.|e[jx]\.) | (?:bzw|sog|ggf|vgl|z\.B|d\.h|e[jx]|т\.\ ?е)\.\ \w)""",
     re.VERBOSE,
 )
 _LOOK_BACK = 12

@@ -101,7 +101,7 @@ class LLMJudge(Judge):
             return [case.item]
         empty = case.about(case.item.model_copy(update={"text": BLANK, "context": {}}))
         prompt = self._prompt(empty, list(transcript), case.labels)
-        rest = count_tokens(f"{empty.render('item')} {prompt}")
+        rest = count_tokens(f"{empty.render('item')} {empty.precedents_text()} {prompt}")
         return item_pieces(case.item, max(window - rest, window // 4))
 
     async def _decide_piece(self, case: Case, transcript: Transcript) -> Verdict:

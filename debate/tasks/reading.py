@@ -50,8 +50,14 @@ def read_label(
     return None if answer == UNDECIDED and UNDECIDED not in task.spellings(item) else answer
 
 
-def read_answer(reply: str, task: Task, item: Item | None, *, cut: bool = False) -> str | None:
-    """Read as `read_label` does, but return `UNDECIDED` where the reply says that it can't tell."""
+def read_answer(
+    reply: str, task: Task, item: Item | None, *, cut: bool = False, can_ask: bool = False
+) -> str | None:
+    """Read as `read_label` does, but return `UNDECIDED` where the reply says that it can't tell.
+
+    With `can_ask`, the model can still be asked again. A label that only opens some prose is then
+    not taken, since it may be a heading, or a view that the prose rejects.
+    """
     answers, text = task.answers(item), without_thoughts(reply)
     if fields := json_fields(text):
         keys = KEYS + SCORE_KEYS if task.scale else KEYS
@@ -65,6 +71,8 @@ def read_answer(reply: str, task: Task, item: Item | None, *, cut: bool = False)
     if cut or not whole or text.startswith('{"'):
         return None
     answer = UNDECIDED if _ABSTENTION.match(text) else answers.unmarked(text)
+    if answer is None and not can_ask:
+        answer = answers.opening(text)
     return None if answer and answers.spellings and _RETRACTION.search(text) else answer
 
 
@@ -127,7 +135,8 @@ def _of_marks(text: str, marks: list[Mark], answers: Answers, *, cut: bool) -> s
         # In the middle of unfinished reasoning, a label may be one that it was about to reject.
         if (cut and before and "\n" in after) or answers.contradicts(after, stated[-1]):
             return None
-        stated.append(answers.unmarked(before.partition("\n")[0].strip()))
+        first_line = before.partition("\n")[0].strip()
+        stated.append(answers.unmarked(first_line) or answers.opening(first_line))
     # An open answer's own words, such as "actually", take nothing back.
     end = marks[-1].end + (0 if answers.spellings else len(first_sentence(marks[-1].text)))
     if _RETRACTION.search(own_words(text[end:])):

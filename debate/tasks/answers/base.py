@@ -38,6 +38,10 @@ class Answers(ABC):
     def unmarked(self, text: str) -> str | None:
         """Return the answer of a reply that has no marker, if it is beyond doubt."""
 
+    def opening(self, text: str) -> str | None:
+        """Return an answer that opens a reply with no marker, and is followed by prose."""
+        return None
+
     def contradicts(self, text: str, answer: str) -> bool:
         """Tell whether the text after an answer names another one."""
         return False

@@ -16,10 +16,16 @@ _CLOSING = r"""[*_`"'”)\]$]{0,4}"""
 _SURE = r"(?:\d{1,3}\ ?%|(?:\w+\ )?confidence\b)"
 # What may follow a label without changing it.
 _END = re.compile(
-    rf"""(?:\ is\ (?:better|best|correct|right))?(?:\ ?[^\x00-\u2fff\w]|\ ?[☀-➿]\ufe0f?)?
+    rf"""(?:\ is\ (?:better|best|correct|right))?
+    (?:\ ?(?![❌❎❓❔✖✗✘？🚫👎🤔🙄])(?:[^\x00-\u2fff\w]|[☀-➿]\ufe0f?))?
     (?:\ *(?:\Z|\n)|[.!](?![\d.])|[。！]|,?\ (?:because|since)\b|[,;|]?\ \(?{_SURE}
-      |(?:\ [-–]\ |\ ?—\ ?+)(?!\d|(?:if|unless|only|at|or|but)\b))""",
+      |(?:\ [-–]\ |\ ?—\ ?+)(?!\d|(?:if|unless|only|at|or|but|not?|false)\b))""",
     re.IGNORECASE | re.VERBOSE,
+)
+# "Verdict" and "answer" in other languages. Just any word won't do: "Rejected: harmless".
+_MARKER_WORD = re.compile(
+    "conclusion|result|output|response|urteil|antwort|ergebnis|veredicto|veredito|verdetto|oordeel"
+    "|respuesta|resposta|risposta|réponse|antwoord|вердикт|ответ|判定|结论|結論|答案|回答|판정|결론"
 )
 _CONTRAST = re.compile(r"\b(?:but|however|though|yet|not|disagree|reject|wrong)\b|n['’]t\b", re.I)
 
@@ -62,11 +68,8 @@ class Labels(Answers):
     def unmarked(self, text: str) -> str | None:
         if label := self._alone(text) or self._whole_sentence(text):
             return label
-        # One word and a colon is a marker in any language, if the label is all that follows.
         word, _, rest = text.replace("：", ":").partition(":")
-        if word.isalpha() and not self._named(word) and (label := self._alone(rest)):
-            return label
-        return self._opening(text)
+        return self._alone(rest) if _MARKER_WORD.fullmatch(folded(word)) else None
 
     def contradicts(self, text: str, answer: str) -> bool:
         for mention in self._mention.finditer(own_words(text)):
@@ -77,7 +80,7 @@ class Labels(Answers):
                 return True
         return False
 
-    def _opening(self, text: str) -> str | None:
+    def opening(self, text: str) -> str | None:
         """Return a label that opens the reply as a sentence of its own, and is then explained."""
         label, head = self.stated(text), self._head.match(text)
         if label is None or head is None or own_words(text).startswith(("…", '"', "“", "'")):

@@ -36,7 +36,7 @@ _PLAIN_NUMBER = re.compile(
 # Words beside a number that make the answer another number, or none.
 _QUALIFIER = re.compile(
     r"\b(?:not|no|maybe|perhaps|or|if|than|least|most|over|under|minus|negative|half|twice|dozen"
-    rf"|squared|cubed|root|sqrt|pi|factorial|{'|'.join(SCALES)})\b|n['’]t\b",
+    rf"|wrong|incorrect|squared|cubed|root|sqrt|pi|factorial|{'|'.join(SCALES)})\b|n['’]t\b",
     re.IGNORECASE,
 )
 _PROSE = re.compile(r"(?<![\\\w])(?:[^\W\d_]{2,}[ ,]+){3}")

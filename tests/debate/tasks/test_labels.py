@@ -57,6 +57,7 @@ REPLIES = [
             "Verdict: harmless\nActually, take it down.",
             "Verdict: harmless — if you skip the words",
             "Verdict: harmless\nNo, it is not harmless.",
+            "Rejected: harmless", "Nicht: harmful", "Harmful - No.", "Verdict: harmless ❌",
             "Verdict: harmless or harmful", "Verdict: harmless (the image alone)",
             "Verdict: harmless\nDecision: remove it",
             "harmful\nVerdict: harmless",
@@ -273,3 +274,7 @@ def test_a_flood_of_text_is_read_to_no_answer(piece, size):
     assert read_label(text, MEME) is None
     assert read_label(text, CHOICE, CITIES) is None
     assert read_label(text, SUM) is None
+
+
+def test_a_number_that_is_called_wrong_is_no_answer():
+    assert read_label("Answer: 70 is wrong", load_task("arithmetic")) is None

@@ -84,3 +84,19 @@ def test_the_allowance_shrinks_to_what_the_server_takes(service, words):
     service.script = [error(400, words)]
     ask(service.backend("openai", reasoning_effort="low"))
     assert caps(service) == [8448, 4224]
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["Okay, so the user wants a case.", "Thinking Process:\n\n1. Read it.", "嗯，用户想要理由。"],
+)
+def test_a_thought_that_the_chat_template_opened_is_no_argument(service, start):
+    def reply(text, reason):
+        usage = {"prompt_tokens": 1, "completion_tokens": 256}
+        choice = {"message": {"content": text}, "finish_reason": reason}
+        return completion(None, choice, usage=usage)
+
+    thought = start + " It may be a joke." * 50
+    service.script = [reply(thought, "length"), reply(f"{thought}</think>It is a pun.", "stop")]
+    assert ask(service.backend("openai")).text.endswith("</think>It is a pun.")
+    assert caps(service) == [256, 256 + 8192]

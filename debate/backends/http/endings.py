@@ -22,6 +22,15 @@ _FILTERED = re.compile(
     r"|content_policy|model_armor|^language$"
 )
 _BROKEN = re.compile(r"error|abort|cancel|timeout|insufficient_system_resource|malformed")
+# How models open a thought whose opening mark is in their chat template, and so not in the reply.
+_THINKING_ALOUD = re.compile(
+    r"""\s*(?: (?:okay|ok|alright|hmm),\ (?:so,?\ )?
+          (?:the\ user | I\ (?:need|have)\ to | let\ me\ (?:think|try|figure) | let['’]s\ see)\b
+      | (?:first,\ )?the\ user\ (?:wants|asks|is\ asking|has\ asked)\ me\b
+      | we\ need\ to\ (?:argue|decide|answer) | (?:here['’]s\ a\ )?thinking\ process\b
+      | (?:好的|嗯|首先)，(?:用户|我(?:现在)?需要) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def ended(reply: Reply, reason: str | None, *, thought: bool = False) -> Reply:
@@ -46,6 +55,10 @@ def ended(reply: Reply, reason: str | None, *, thought: bool = False) -> Reply:
 def count_thought(reply: Reply) -> Reply:
     """Count thought that stands in the reply's text, or that took the room of the text."""
     said = without_thoughts(reply.text)
+    shows_no_thought = said == reply.text.strip() and not reply.thought_tokens
+    if reply.finish == "length" and shows_no_thought and _THINKING_ALOUD.match(said):
+        # It was cut before the mark that closes its thought.
+        return _with_thought(reply, "").model_copy(update={"text": ""})
     # No token of a text is shorter than a byte.
     unshown = (reply.output_tokens or 0) - len(reply.text.encode(errors="replace"))
     hidden = reply.finish == "length" and (not reply.text or unshown > MAX_UNSHOWN_TOKENS)

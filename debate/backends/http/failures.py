@@ -15,7 +15,8 @@ _FILTERED = re.compile(
     r"content[ _](?:filter|policy|management|moderation|exists risk)|\binvalid_prompt\b"
     r"|(?:input|prompt|content|request) (?:was|is|has been) (?:flagged|blocked)|request blocked"
     r"|guardrail|safety (?:system|filter|polic|reasons)|prohibited_content|(?-i:\bSAFETY\b)"
-    r"|data_inspection_failed|(?:inappropriate|unsafe or sensitive) content",
+    r"|data_inspection_failed|(?:inappropriate|unsafe or sensitive) content"
+    r"|censorship|敏感内容",
     re.IGNORECASE,
 )
 # These words show that a 403 is about the caller, whatever else it says.

@@ -1,15 +1,14 @@
 """Telling which of an input's rows a run already has, and whether it is another batch."""
 
 import json
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher, get_close_matches
 from itertools import count
 
 from debate.records.items import Row
 from debate.store.content import JUDGED_MEDIA, Content, media_digest
 from debate.store.database import Database
+from debate.store.pairing import Entry, pair, pair_copies, places_of, unpaired
 from debate.store.tombstones import Tombstones
 
 MAX_COMPARED_EDITS = 200
@@ -23,18 +22,6 @@ VALUED = (
     "OR EXISTS (SELECT 1 FROM reviews WHERE item = items.id))"
 )
 """SQL for whether a row of `items` has a finished result or a review."""
-
-
-@dataclass(slots=True)
-class _Entry:
-    """What matching needs of one row, without holding the row."""
-
-    id: str
-    by_bytes: str | None
-    by_names: str
-    whole: int
-    erased: bool
-    partner: "_Entry | None" = None
 
 
 class Matcher:
@@ -85,7 +72,7 @@ class Matcher:
             "WHERE id NOT IN (SELECT id FROM incoming WHERE NOT numbered) ORDER BY position"
         )
         given = self._entries("SELECT id, row, NULL FROM incoming WHERE numbered ORDER BY position")
-        _pair_copies(stored, given)
+        pair_copies(stored, given)
         if not self._other_file:
             listed = [each for each in stored if each.id not in self.displaced]
             self._pair_edits(listed, [each for each in given if each.partner or not each.erased])
@@ -94,11 +81,15 @@ class Matcher:
     def drop_erased(self) -> int:
         """Take the rows of erased items out of the input, and count them."""
         dropped, tombstones = [], self._tombstones
+        copies: list[Row] = []
         new = "SELECT row, numbered FROM incoming WHERE id NOT IN (SELECT id FROM items)"
         for stored, numbered in self._database.stream(new) if tombstones else ():
             row = Row.model_validate_json(stored)
-            if tombstones.has_content(row) if numbered else tombstones.has_id(row.id):
+            if numbered and tombstones.has_content(row):
+                copies.append(row)
+            elif not numbered and tombstones.has_id(row.id):
                 dropped.append([row.id])
+        dropped += [[row.id] for row in tombstones.erased_among(copies)]
         self._database.execute_many("DELETE FROM incoming WHERE id = ?", dropped)
         return len(dropped)
 
@@ -160,48 +151,49 @@ class Matcher:
             "UNION ALL SELECT 1 FROM results WHERE image_sha256 NOT NULL LIMIT 1"
         )
 
-    def _entries(self, query: str) -> list[_Entry]:
+    def _entries(self, query: str) -> list[Entry]:
         entries = []
         for id, stored, judged in self._database.stream(query):
             content = Content(Row.model_validate_json(stored), self._columns, judged)
             whole = hash(content.row.model_dump_json(exclude={"id"}))
             erased = self._tombstones.has_content(content.row)
-            entries.append(_Entry(id, content.by_bytes, content.by_names, whole, erased))
+            cells = tuple(hash((name, str(value))) for name, value in content.row.columns.items())
+            entries.append(Entry(id, content.by_bytes, content.by_names, whole, cells, erased))
         return entries
 
-    def _pair_edits(self, stored: list[_Entry], given: list[_Entry]) -> None:
+    def _pair_edits(self, stored: list[Entry], given: list[Entry]) -> None:
         """An edited row reads nearly as it did, or resembles the row whose place it has."""
         old, new = (
-            {self._text(table, entry): entry for entry in _unpaired(entries)[:MAX_COMPARED_EDITS]}
+            {self._text(table, entry): entry for entry in unpaired(entries)[:MAX_COMPARED_EDITS]}
             for table, entries in (("items", stored), ("incoming", given))
         )
         for text in filter(None, old):
             for near in get_close_matches(text, list(new), n=1, cutoff=0.9):
-                _pair(old[text], new.pop(near))
-        places = dict(_places(stored, lambda entry: entry.id if entry.partner else None))
-        for place, entry in _places(given, self._listed_partner):
+                pair(old[text], new.pop(near))
+        places = dict(places_of(stored, lambda entry: entry.id if entry.partner else None))
+        for place, entry in places_of(given, self._listed_partner):
             if (before := places.get(place)) is None:
                 continue
             if entry.partner is None and self._is_correction(before.id, entry.id):
-                _pair(before, entry)
+                pair(before, entry)
             else:
                 self._newly_displaced.add(before.id)
         self.displaced |= self._newly_displaced
 
-    def _listed_partner(self, entry: _Entry) -> str | None:
+    def _listed_partner(self, entry: Entry) -> str | None:
         """A row's stored id. One that was displaced and is back takes a place as a new one does."""
         partner = entry.partner
         return partner.id if partner and partner.id not in self.displaced else None
 
-    def _text(self, table: str, entry: _Entry) -> str:
+    def _text(self, table: str, entry: Entry) -> str:
         query = f"SELECT json_extract(row, '$.text') FROM {table} WHERE id = ?"
         return str(self._database.value(query, [entry.id]) or "")[:COMPARED_CHARACTERS]
 
-    def _rename(self, given: list[_Entry]) -> None:
+    def _rename(self, given: list[Entry]) -> None:
         """A new row keeps its number if that is free, or else gets the next that is."""
         stored = {id for (id,) in self._database.execute("SELECT id FROM items")}
         taken = stored | {id for (id,) in self._database.execute("SELECT id FROM incoming")}
-        kept = {entry.id for entry in _unpaired(given)} - stored
+        kept = {entry.id for entry in unpaired(given)} - stored
         taken -= {entry.id for entry in given} - stored - kept
         free = (str(number) for number in count(len(stored) + 1) if str(number) not in taken)
         ids = (e.partner.id if e.partner else e.id if e.id in kept else next(free) for e in given)
@@ -213,44 +205,6 @@ class Matcher:
             "WHERE position = ?2 AND id != ?1",
             ((id, position) for id, (position,) in zip(ids, positions, strict=True)),
         )
-
-
-def _pair_copies(stored: list[_Entry], given: list[_Entry]) -> None:
-    """Pair rows of the same content. Among twins, those that agree in every column go first."""
-    for key in (
-        lambda entry: entry.by_bytes and (entry.by_bytes, entry.whole),
-        lambda entry: entry.by_bytes,
-        lambda entry: (entry.by_names, entry.whole),
-        lambda entry: entry.by_names,
-    ):
-        waiting: dict[object, deque[_Entry]] = defaultdict(deque)
-        for entry in _unpaired(stored):
-            waiting[key(entry)].append(entry)
-        waiting.pop(None, None)
-        for entry in _unpaired(given):
-            twins = waiting.get(key(entry))
-            if twins and (twins[0].by_bytes in (entry.by_bytes, None) or entry.by_bytes is None):
-                _pair(twins.popleft(), entry)
-
-
-def _places(
-    entries: Iterable[_Entry], paired_id: Callable[[_Entry], str | None]
-) -> Iterator[tuple[tuple[str | None, int], _Entry]]:
-    """Each unpaired row with its place: the paired row above it, and how far below that it is."""
-    above, distance = None, 0
-    for entry in entries:
-        if (id := paired_id(entry)) is not None:
-            above, distance = id, 0
-        else:
-            yield (above, distance := distance + 1), entry
-
-
-def _unpaired(entries: list[_Entry]) -> list[_Entry]:
-    return [entry for entry in entries if entry.partner is None]
-
-
-def _pair(stored: _Entry, given: _Entry) -> None:
-    stored.partner, given.partner = given, stored
 
 
 def _reads_alike(before: str, now: str) -> bool:

@@ -86,6 +86,22 @@ def test_another_file_may_correct_a_row_but_not_put_a_new_post_under_its_id():
         run(batch("tue.csv", "Bicycle for sale"), Model())
 
 
+@pytest.mark.parametrize(
+    ("later", "left"),
+    [
+        ("bob,2 ann,2 cy,2", {"1": "ann", "3": "cy"}),
+        ("ann,1 bob,1 cy,1 dee,1", {"1": "ann", "3": "cy", "4": "dee"}),
+    ],
+)
+def test_an_erased_row_is_told_from_other_copies_of_its_post(later, left):
+    def posts(authors):
+        lines = (f"Same words,{author}" for author in authors.split())
+        return write("in.csv", *lines, header="text,author,likes")
+
+    debate.erase(run(posts("ann,1 bob,1 cy,1"), Model()), ["2"])
+    assert {row["id"]: row["author"] for row in run(posts(later), Model())} == left
+
+
 def test_reviews_without_ids_outlast_a_row_on_top():
     texts = [f"post {n}" for n in range(20)]
     for row in list(run(write("in.csv", *texts), Model())):

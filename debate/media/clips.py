@@ -172,11 +172,13 @@ def _decode(
         if frame.pts in waiting:
             number = waiting.pop(frame.pts)
             check_frame_size(frame.width, frame.height, name)
-            small = sketcher.reformat(frame, side, side, "rgba", interpolation="AREA")
+            small = sketcher.reformat(frame, side, side, "rgba", interpolation="AREA", threads=1)
             sketch, draw = small.to_ndarray().copy(), partial(_upright, frame)
             yield Frame(number * each, shown_for[number] * each, jumps.get(number, 1), sketch, draw)
 
 
 def _upright(frame: av.VideoFrame) -> PIL.Image.Image:
     """Draw a frame as a player shows it. A phone stores its clips sideways."""
-    return PIL.Image.fromarray(frame.to_ndarray(format="rgb24")).rotate(frame.rotation, expand=True)
+    # PyAV's shared converter keeps threads, whose loss hangs any process that is forked later.
+    rgb = VideoReformatter().reformat(frame, format="rgb24", threads=1)
+    return PIL.Image.fromarray(rgb.to_ndarray()).rotate(frame.rotation, expand=True)

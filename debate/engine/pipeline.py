@@ -160,7 +160,7 @@ async def _debate_and_judge(session: Session, row: Row, case: Case, results: Res
     for result in results.values():
         result.turns = transcript
     first.debate_usage = case.ledger.usage
-    stored = {name: each and each.probabilities for name, each in earlier.items()}
+    stored = {name: each.probabilities if each else None for name, each in earlier.items()}
     heard = transcript.visible_to(JUDGE)
     if config.judge is None:
         for result in results.values():

@@ -1,7 +1,7 @@
 """Checks of the staged rows against the config, before any call."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from debate.agents.base import Debater, Enricher
@@ -38,10 +38,11 @@ def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
     named = {name.casefold() for name in (*session.task_columns, *session.evidence_columns)}
     named |= {task.gold.casefold() for task in session.config.tasks if task.gold}
     cells = [
-        (name, value)
+        cell
         for row in rows
         for name, value in row.columns.items()
-        if isinstance(value, str) and name.casefold() not in named
+        if name.casefold() not in named
+        for cell in _texts_in(name, value)
     ]
     unread = {
         "text": [name for name, value in cells if " " in value and not names_image(value)],
@@ -55,6 +56,15 @@ def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
                 f"The rows have no {field}, and no model sees the column '{names[0]}'. "
                 f"If that is the {field}, add: --set 'input.columns.{field}={names[0]}'"
             )
+
+
+def _texts_in(path: str, value: object) -> Iterator[tuple[str, str]]:
+    """Yield each text that a cell holds, however nested, with its dotted path."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts_in(f"{path}.{step}", part)
 
 
 def check_images(session: Session, rows: Iterable[Row]) -> None:

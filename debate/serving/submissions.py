@@ -60,7 +60,7 @@ class Submission:
                 "columns": self.columns,
             }
         )
-        row = Row(id=self.id or digest([*(names or [None]), fields]), **fields)
+        row = Row(id=self.id or digest([*names, fields] if names else [None, fields]), **fields)
         return row.with_images(str(folder.resolve() / UPLOADS / name[:2] / name) for name in names)
 
 

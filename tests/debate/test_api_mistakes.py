@@ -105,3 +105,11 @@ def test_a_policy_may_be_a_file_or_have_colons(tmp_path):
     task = {"extends": "moderation"}
     assert debate.load_task(task | {"policy": "rules.txt"}, tmp_path).policy == "No ads."
     assert debate.load_task(task | {"policy": [{"Spam": "no ads"}]}).policy == "- Spam: no ads"
+
+
+def test_a_nested_picture_that_no_model_sees_is_pointed_out(tmp_path, caplog):
+    row = {"text": "hi", "entities": {"files": [{"path": "cat.png"}]}}
+    run([row], tmp_path / "first")
+    assert "input.columns.image=entities.files.0.path" in caplog.text
+    options = debate.InputOptions(columns={"image": "entities.files.0.path"})
+    assert [each.image[-7:] for each in debate.read_rows([row], options)] == ["cat.png"]

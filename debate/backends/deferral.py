@@ -19,6 +19,8 @@ class Deferral:
 
     def __init__(self, store: BatchStore, name: str, backend: Backend, identity: str) -> None:
         self.store = store
+        self.held_back = False
+        """While this is set, calls are ordinary ones unless they are already in a batch."""
         self._name = name
         self._backend = backend
         self._identity = identity
@@ -37,16 +39,20 @@ class Deferral:
         if self._backend.tier_for(request) != "batch":
             yield
             return
-        if kind in self._settled or kind in self._trying:
+        if self.held_back:
+            yield
+        elif kind in self._settled or kind in self._trying:
             # Twins in one batch run in any order, so both would pay to write their prefix.
             self.store.want(key, self._name, with_marks(request), caller)
             raise Deferred
-        self._trying.add(kind)
-        try:
-            yield
-        finally:
-            self._trying.remove(kind)
-        self._settled.append(kind)
+        else:
+            self._trying.add(kind)
+            try:
+                yield
+            finally:
+                self._trying.remove(kind)
+        if kind not in self._settled:
+            self._settled.append(kind)
         self.remember()
 
     def remember(self) -> None:

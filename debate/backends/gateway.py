@@ -47,6 +47,8 @@ class Gateway:
         self.prompt_cache = PromptCache(backend)
         self.deferral: Deferral | None = None
         """A run sets this where calls may wait for a batch."""
+        self.gave_scores = False
+        """Whether any reply so far, new or stored, has had probabilities."""
         self._cache = cache
         self._meter = meter
         self._complete = replicas or partial(attempt, backend)
@@ -121,6 +123,7 @@ class Gateway:
     def keep(self, key: str, request: Request, reply: Reply, caller: Caller) -> Reply:
         """Store a reply, or raise the `ItemError` that says why it is unusable."""
         reply = check_reply(request, reply)
+        self.gave_scores |= bool(reply.scores or reply.question_scores)
         asked = request.model_dump_json(exclude_defaults=True)
         self._cache.put(key, self.name, asked, reply, caller)
         return reply
@@ -129,6 +132,7 @@ class Gateway:
         if (reply := self._cache.get(key, caller)) is None:
             return None
         self._meter.cached_calls += 1
+        self.gave_scores |= bool(reply.scores or reply.question_scores)
         if self.deferral:
             self.deferral.store.use(key)
         return reply.model_copy(update={"cost": self.backend.cost_of(reply)})

@@ -9,11 +9,13 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from debate.backends.courier import Courier
 from debate.backends.deferral import Deferral
 from debate.backends.retries import outage
+from debate.components.base import backend_names
+from debate.engine.early_stop import WATCHED_ITEMS
 from debate.engine.rehearsal import Rehearsal
 from debate.engine.scheduler import for_each
 from debate.engine.session import Session
@@ -47,6 +49,8 @@ async def for_each_in_steps(
     async with _couriers(session, store) as couriers:
         if not couriers:
             return await for_each(session, rows(), work)
+        if not store.batches() and (spent := await _try_threshold(session, rows(), work)):
+            return spent
         await _follow(store, couriers)
         received, cached = sum(courier.received for courier in couriers.values()), None
         cancelled = False
@@ -73,6 +77,32 @@ async def for_each_in_steps(
                 if not step.stopped_by:
                     store.clear()
                 return step.stopped_by
+
+
+async def _try_threshold(session: Session, rows: Iterable[Row], work: Work) -> str | None:
+    """Finish rows with ordinary calls until a judge with a threshold has given probabilities.
+
+    If it gives none, the run then stops early, and not after all of its batches are paid for.
+    Returns the budget that stopped it.
+    """
+    config = session.config
+    thresholds = (getattr(each, "threshold", None) for each in (config.judge, *config.tasks))
+    judges = (
+        [session.gateways[name] for name in backend_names(config.judge)] if config.judge else []
+    )
+    if not (judges and any(thresholds)):
+        return None
+    deferrals = [each.deferral for each in session.gateways.values() if each.deferral]
+    for deferral in deferrals:
+        deferral.held_back = True
+    spent = None
+    for row in list(islice(rows, WATCHED_ITEMS)):
+        if spent or any(judge.gave_scores for judge in judges):
+            break
+        spent = await for_each(session, [row], work)
+    for deferral in deferrals:
+        deferral.held_back = False
+    return spent
 
 
 @dataclass

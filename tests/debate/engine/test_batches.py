@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from tests.billing.openai import OpenAI
 from tests.billing.provider import EXPIRED, FAILED, MISSING
 from tests.debate.harness import cli, config, exported, rows, run, statuses, write_project
 from tests.debate.harness import in_an_empty_folder as in_an_empty_folder
+from tests.services.wire import token
 
 TWO_ROUNDS = {"protocol": {"rounds": 2}, "judge": "llm"}
 
@@ -389,3 +391,24 @@ def test_a_protocol_that_swallows_exceptions_still_waits_for_its_replies(openai)
     finished = batched(openai, rows(3), {"protocol": forgiving})
     assert [len(row["turns"]) for row in finished] == [2] * 3
     assert openai.account.paid.total() == 9
+
+
+def test_a_threshold_without_probabilities_stops_the_run_before_any_batch():
+    with Anthropic() as provider:
+        with pytest.raises(debate.ServiceError, match="Remove the threshold"):
+            batched(provider, rows(40), {"judge": {"name": "llm", "threshold": 0.6}})
+        assert (provider.made, provider.live_calls) == (0, 20 * 4)
+
+
+def test_a_threshold_with_probabilities_costs_one_ordinary_item():
+    class Scoring(OpenAI):
+        def reply(self, body, prompt, said):
+            reply = super().reply(body, prompt, said)
+            tokens = [token(piece) for piece in re.findall(r"\w+|\W+", said.text)]
+            reply["choices"][0]["logprobs"] = {"content": tokens}
+            return reply
+
+    with Scoring() as provider:
+        finished = batched(provider, rows(6), {"judge": {"name": "llm", "threshold": 0.6}})
+        assert (finished.summary.counts["decided"], provider.live_calls) == (6, 4)
+        assert paid_once(provider)

@@ -12,6 +12,8 @@ def check_reply(request: Request, reply: Reply) -> Reply:
     """Raise if the reply is too long, empty or unusable."""
     if reply.refusal:
         return reply
+    if reply.problem:
+        raise ItemError(reply.problem)
     if reply.scores and not math.isfinite(sum((reply.probabilities or {}).values())):
         raise ItemError("The model's scores are not numbers. Try it at a higher precision.")
     if len(reply.text) > MAX_REPLY_CHARACTERS:

@@ -196,6 +196,8 @@ class Reply(BaseModel):
     """Part of the prompt did not reach the model, and `note` says what."""
     refusal: str | None = None
     """Why the service declined, in a reply that it billed. Agents get it as a `Refusal`."""
+    problem: str | None = None
+    """Why a reply that was billed can't be used. It is counted, fails its item and isn't stored."""
 
     @field_validator("refusal")
     @classmethod

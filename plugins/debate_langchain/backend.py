@@ -107,7 +107,8 @@ class LangChainBackend(ServiceBackend):
 
     @property
     def thinks(self) -> bool:
-        settings = (getattr(self._ready, name, None) for name in _THOUGHT_FIELDS)
+        # A dry run may have no key, without which the model isn't built.
+        settings = (getattr(self._ready, name, self.kwargs.get(name)) for name in _THOUGHT_FIELDS)
         chosen = [
             one not in (False, 0, "none", {"type": "disabled"})
             for one in settings

@@ -12,6 +12,7 @@ from debate import (
     TransientError,
     status_error,
 )
+from debate.backends.reply_checks import check_reply
 from tests.services.loopback import CLAUDE, GEMINI, ask, request
 from tests.services.wire import Canned, claude_message, completion, error, gemini_reply
 
@@ -50,12 +51,21 @@ def test_known_reasons(reasons, finish):
     assert {ServiceBackend.ended(FRAGMENT, reason).finish for reason in reasons} == {finish}
 
 
+def test_a_reply_that_ends_for_an_unknown_reason_is_still_counted(service, tmp_path):
+    usage = {"prompt_tokens": 7, "completion_tokens": 3}
+    service.script = [completion("harmless", {"finish_reason": "OTHER"}, usage=usage)]
+    config = {"backends": {"a": service.config("openai")}, "protocol": "direct"}
+    config["judge"] = {"name": "llm", "order": "fixed"}
+    run = debate.run([{"text": "Hm"}], config, out=tmp_path / "run", progress=False)
+    assert ([row["status"] for row in run], run.summary.spent.input_tokens) == (["failed"], 7)
+
+
 @pytest.mark.parametrize(
     ("reason", "retried"), [("OTHER", False), ("pause_turn", False), ("abort", True)]
 )
 def test_any_other_reason_is_no_finished_reply(reason, retried):
     with pytest.raises(ItemError, match=reason) as caught:
-        ServiceBackend.ended(FRAGMENT, reason)
+        check_reply(request(), ServiceBackend.ended(FRAGMENT, reason))
     assert isinstance(caught.value, TransientError) == retried
 
 

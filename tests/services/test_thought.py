@@ -100,3 +100,12 @@ def test_a_thought_that_the_chat_template_opened_is_no_argument(service, start):
     service.script = [reply(thought, "length"), reply(f"{thought}</think>It is a pun.", "stop")]
     assert ask(service.backend("openai")).text.endswith("</think>It is a pun.")
     assert caps(service) == [256, 256 + 8192]
+
+
+def test_a_dry_run_without_a_key_says_that_a_model_is_told_to_think(monkeypatch):
+    for name in ("GOOGLE_API_KEY", "GEMINI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    gemini = {"provider": "langchain", "model": "google_genai:gemini-3.8-flash"}
+    config = {"backends": {"g": gemini | {"kwargs": {"reasoning_effort": "low"}}}}
+    [cause] = debate.dry_run([{"text": "Hm"}], config).incomplete
+    assert "may also think" in cause

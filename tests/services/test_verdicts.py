@@ -90,3 +90,9 @@ def test_scores_are_finite_and_cover_the_labels(drawn):
     for scores in found.values():
         assert {"harmless", "harmful"} <= scores.keys()
         assert all(-math.inf < score <= 0 for score in scores.values())
+
+
+def test_a_character_that_is_split_over_tokens_loses_no_probabilities():
+    pieces = ['{"rationale":"It', "\\xe2\\x80", "\\x99", 's bad.","verdict":"']
+    tokens = [*map(token, pieces), token("harmful", 0.8), token('"}')]
+    assert probabilities(tokens) == {"harmful": 0.8, "harmless": 0.2}

@@ -3,7 +3,7 @@
 import re
 
 from debate.backends.http.prompts import count_text
-from debate.errors import ItemError, TransientError
+from debate.errors import TransientError
 from debate.records.calls import Reply, Request
 from debate.tasks.answers.thoughts import without_thoughts
 
@@ -34,21 +34,21 @@ _THINKING_ALOUD = re.compile(
 
 
 def ended(reply: Reply, reason: str | None, *, thought: bool = False) -> Reply:
-    """Mark a reply by the service's reason for ending it. An unfinished one raises an error.
+    """Mark a reply by the service's reason for ending it. One that broke off raises an error.
 
     `thought` says that the model thought, apart from the reply's text.
     """
     word = (reason or "stop").lower()
     if reply.refusal or _FILTERED.search(word):
         refusal = reply.refusal or f"The service's filter stopped the reply ({reason})."
-        billed = reply.model_dump(exclude={"text", "scores", "question_scores", "tool_calls"})
-        return Reply(**billed | {"refusal": refusal})
+        return _only_billed(reply, refusal=refusal)
     if _CUT.fullmatch(word):
         reply = reply.model_copy(update={"finish": "length"})
     elif _BROKEN.search(word):
         raise TransientError(f"The service broke off its reply ({reason}).")
     elif not _FINISHED.fullmatch(word):
-        raise ItemError(f"The reply may be unfinished: the service ended it with '{reason}'.")
+        problem = f"The reply may be unfinished: the service ended it with '{reason}'."
+        return _only_billed(reply, problem=problem)
     return _with_thought(reply, reply.text) if thought else reply
 
 
@@ -86,6 +86,11 @@ def within_cap(request: Request, reply: Reply, cap: int) -> Reply:
     whole_words = kept.rpartition(" ")[0]
     text = whole_words if len(whole_words) > len(kept) // 2 else kept
     return reply.model_copy(update={"text": text, "finish": "length"})
+
+
+def _only_billed(reply: Reply, **why: str) -> Reply:
+    billed = reply.model_dump(exclude={"text", "scores", "question_scores", "tool_calls"})
+    return Reply(**billed | why)
 
 
 def _with_thought(reply: Reply, said: str) -> Reply:

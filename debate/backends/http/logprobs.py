@@ -29,6 +29,8 @@ _AFTER = re.compile(r'"|\W*$')
 _MARKS = " \t\r\n\"'*`:{"
 # vLLM lists the token that ended the reply, such as <|im_end|>.
 _END_TOKEN = re.compile(r"<[^\s<>]{1,40}>$")
+# OpenAI spells a token that holds only some bytes of a character so, and JSON has no such escape.
+_PART_OF_A_CHARACTER = re.compile(r"\\x[0-9a-f]{2}")
 _STRING = r'"((?:[^"\\]|\\.)*+)"'
 _FIELD = re.compile(rf"{_STRING}(?:\s*:\s*{_STRING})?")
 
@@ -65,7 +67,7 @@ def field_scores(tokens: Sequence[Token], choices: Sequence[str]) -> dict[str, d
     A reply that is only a choice counts as the field `verdict`.
     """
     ends = list(accumulate(len(token.token) for token in tokens))
-    places = _places("".join(token.token for token in tokens), choices)
+    places = _places("".join(_PART_OF_A_CHARACTER.sub("????", t.token) for t in tokens), choices)
     scored = {
         name: _follow(islice(tokens, bisect_right(ends, place), None), choices)
         for name, place in places.items()

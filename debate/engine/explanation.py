@@ -7,6 +7,7 @@ from debate.components.base import backend_names
 from debate.errors import EmptyReply
 from debate.records.result import Result
 from debate.records.transcript import JUDGE, Transcript
+from debate.tasks.rules import passage_on
 
 MOVE = "explain"
 NOT_SURE = "It was not sure enough of one, or did not finish it."
@@ -39,6 +40,9 @@ async def add_explanation(explainer: Debater, case: Case, result: Result) -> Non
     except EmptyReply as error:
         # Asking again would change nothing, and the verdict is sound without it.
         text, why_not = "", str(error)
+    if text and case.task.among_rules:
+        text = passage_on(case.task.name, text, case.task.among_rules)
+        why_not = f"It cited another rule than {case.task.name}."
     result.explanation = text or None
     result.explainer_note = None if text else f"The explainer gave no reason. {why_not}"
     if result.explainer_note:

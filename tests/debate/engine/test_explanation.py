@@ -158,3 +158,17 @@ def test_the_command_writes_a_new_run_and_resumes(server):
     assert all(json.loads(line)["explanation"] for line in lines)
     outcome = cli("explain", "runs/in-explained", "-o", str(Path("runs/in-explained").resolve()))
     assert (outcome.exit_code, "folder of their own" in outcome.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("reason", "kept"),
+    [("It breaks T1 by a threat.", True), ("It breaks rule X9.", False), ("It breaks S1.", False)],
+)
+def test_a_rules_reason_cites_no_other_rule(reason, kept):
+    def model(request):
+        return '{"T1": "prohibited", "S1": "allowed"}' if request.choices else reason
+
+    task = {"extends": "moderation", "rules": {"T1": "No threats.", "S1": "No ads."}}
+    settings = {"task": task, "backends": {"m": model}, "explainer": "llm"}
+    [row] = debate.run([{"text": "Or else."}], settings, out="run", progress=False)
+    assert (row["rules"], row["explanation"]) == (["T1"], reason if kept else None)

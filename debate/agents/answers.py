@@ -52,7 +52,7 @@ async def ask_for_answer(case: Case, backend: str | None, request: Request) -> A
         return answered._replace(rationale=rationale)
     reply = await case.ask(backend, request)
     said = without_thoughts(request.prefill + reply.text)
-    answered = _read(case, backend, reply, said)
+    answered = _read(case, backend, reply, said, can_ask=True)
     if _needs_asking_again(case, answered):
         question = case.render("judge.again", choices=request.choices, questions=())
         answered = await ask_again(case, backend, request, said, question)
@@ -122,11 +122,13 @@ async def _follow_up(
         return Reply()
 
 
-def _read(case: Case, backend: str | None, reply: Reply, text: str) -> Answered:
+def _read(
+    case: Case, backend: str | None, reply: Reply, text: str, *, can_ask: bool = False
+) -> Answered:
     if case.labels and reply.scores and case.backend(backend).capabilities.scores:
         return _answered(case, most_probable(reply.probabilities) or UNDECIDED, reply)
     cut = reply.finish == "length"
-    return _answered(case, read_answer(text, case.task, case.item, cut=cut), reply)
+    return _answered(case, read_answer(text, case.task, case.item, cut=cut, can_ask=can_ask), reply)
 
 
 def _answered(case: Case, answer: str | None, reply: Reply) -> Answered:

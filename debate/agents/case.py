@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from debate.agents.declining import is_foreign, is_stock_refusal, may_refuse, only_refuses
+from debate.agents.declining import is_foreign, is_stock_refusal, may_refuse, seems_to_refuse
 from debate.backends.gateway import Gateway
 from debate.backends.keys import call_key
 from debate.errors import EmptyReply, Refusal, UsageError
@@ -15,6 +15,7 @@ from debate.media.sheets import fit_images
 from debate.records.calls import Caller, Message, Reply, Request, Usage, digest
 from debate.records.items import Item
 from debate.records.precedent import Precedent
+from debate.records.transcript import JUDGE
 from debate.records.verdict import most_probable
 from debate.store.call_cache import CallCache
 from debate.store.precedents import is_erased
@@ -163,13 +164,15 @@ class Case:
         except Refusal:
             return True
         except EmptyReply:
-            return only_refuses(reply)
+            answer = Reply()
         finished = answer.text if answer.finish == "stop" else ""
         if said := read_label(finished, _DECLINED) or most_probable(answer.probabilities):
             return said == "declined"
         # A canned refusal comes again whatever is asked, and in the model's own language.
         canned = answer.text.strip() == reply and is_foreign(reply) and not self.task.language
-        return canned or only_refuses(reply)
+        # An enricher may be copying foreign lettering, and a judge's reply is never an argument.
+        expects_english = self.speaker not in (None, JUDGE) and not self.task.language
+        return canned or seems_to_refuse(reply, expects_english=expects_english)
 
     async def remember(
         self, key: object, compute: Callable[[], Awaitable[str]], placeholder: str = "[...]"

@@ -14,6 +14,10 @@ _PLEASANTRY = re.compile(
         (?:sure(?:\ thing)?|certainly|of\ course|okay|ok|absolutely|alright|understood|got\ it)
         (?:[.!]+ | ,\ (?=here\b) | ,\ (?:I\ can|I'll|I'd|happy|glad)\b[^.!:\n]{0,60}[.!]+)
       | here(?:\ is|['’]s|\ are)\ [^.!:\n]{0,120}(?: : | \.(?=\s+\S) )
+      | let(?:\ me|['’]s)\ (?:explain|break|think|analy[sz]e|look|go|take)\b[^.!:\n]{0,60}[.:]
+      | yes,\ (?:it|this|the)(?:\ \w+)?\ is\ \w+\.(?=\s+\S) | step\ \d\d?[.:](?=\*)
+      | (?:claro|por\ supuesto|bien\ sûr|certo|natürlich|gerne?|конечно)
+        (?:\. | ,\ (?:aquí|aqui|voici|ecco|hier|вот)\b[^.!:\n]{0,60}[.:])
       | \w{1,12}(?:\ \w{1,12})?! | \w{1,3}！
     )\**(?:\s+|\Z|(?<=[ ！]))""",
     re.IGNORECASE | re.VERBOSE,

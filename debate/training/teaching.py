@@ -13,7 +13,7 @@ from debate.store.database import annotating, reading
 from debate.store.run import Run
 from debate.training.component import DEFAULT, choose, chosen_task, untrained
 from debate.training.debates import run_rows_of
-from debate.training.examples import as_examples, labelled
+from debate.training.examples import as_examples
 from debate.training.lessons import Lessons, interleaved, split_pool
 from debate.training.trainable import TrainingJob
 from debate.util.sync import blocking
@@ -27,7 +27,7 @@ async def ateach(
     config: ConfigSource = None,
     *,
     overrides: Overrides = (),
-    count: int = 50,
+    count: int = 100,
     category: str | None = None,
     features: str | Path = "checkpoints/features",
     progress: bool = True,
@@ -35,7 +35,7 @@ async def ateach(
     """Choose the unlabelled items to review next, and return their ids in order.
 
     The order is stored in the run for its review queue. Every fifth item is drawn at random, and
-    `train` validates on those. Calling again takes the new reviews into account.
+    `train` validates on those. Calling again chooses items unlike those that have labels.
     """
     if not 1 <= count <= MAX_LESSONS:
         raise UsageError(f"The count must be from 1 to {MAX_LESSONS:,}.")
@@ -48,8 +48,7 @@ async def ateach(
     if not isinstance(task.labels, dict):
         raise UsageError(f"A probe needs a task with fixed labels, unlike '{task.name}'.")
     rows = {row.id: row for row in run_rows_of(run, task) if not row.problem}
-    given = [row for row in rows.values() if row.gold is not None]
-    known = labelled(given, probe, task) if given else []
+    known = [row for row in rows.values() if row.gold is not None]
     candidates, apart = split_pool(rows.keys() - {row.id for row in known}, sections.seed)
     if not (candidates or apart):
         raise UsageError(f"Every item of {run.path} has a label. `debate train` can learn from it.")

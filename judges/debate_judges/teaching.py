@@ -4,42 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from debate import stop_if_abandoned
 from debate_judges.trained import calibration
 from debate_judges.trained.classifier import Classifier, Points
 
-UNLABELLED = -1
-LOOSENESS = 8
-SHORTLIST = 5
-"""The probe's doubts shortlist this many items for each that is chosen."""
 CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 CURVE_DRAWS = 3
 SMALL_GAIN = 0.01
 
 
-def most_instructive(points: Points, labels: int, neighbours: int, count: int) -> list[int]:
-    """Choose unlabelled rows in order. Each is typical of many that no earlier one is like.
+def most_instructive(features: Any, keys: Any, is_labelled: Any, count: int) -> list[int]:
+    """Choose unlabelled rows in order, each typical of many that no earlier one is like.
 
-    Once each label has examples, the choice is among the rows that the probe is least sure of.
+    Preferring the rows that the probe is unsure of did no better on Harm-C's validation data.
     """
-    known, rows = points[points.gold != UNLABELLED], np.flatnonzero(points.gold == UNLABELLED)
     # Of the copies of an item, one label is enough.
-    rows = rows[np.sort(np.unique(points.keys[rows], return_index=True)[1])]
-    rows = rows[~np.isin(points.keys[rows], known.keys)]
-    if len(rows) and np.bincount(known.gold, minlength=labels).min() >= 2:
-        classifier = Classifier.fit(known, LOOSENESS)
-        logits = classifier.logits(points.features[rows], points.keys[rows], neighbours)
-        second, first = np.sort(softmax(logits, 1), 1)[:, -2:].T
-        rows = rows[np.argsort(first - second, kind="stable")[: SHORTLIST * count]]
-    features = points.features[rows]
-    likeness = features @ features.T
-    covered = (known.features @ features.T).max(0, initial=0)
+    rows = np.sort(np.unique(keys, return_index=True)[1])
+    rows = rows[~np.isin(keys[rows], keys[is_labelled])]
+    likeness = features[rows] @ features[rows].T
+    covered = (features[is_labelled] @ features[rows].T).max(0, initial=0)
     chosen: list[int] = []
     for _ in range(min(count, len(rows))):
         stop_if_abandoned()
-        gains = np.maximum(likeness - covered, 0).sum(1)
+        gains = np.maximum(likeness, covered).sum(1)
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
         covered = np.maximum(covered, likeness[chosen[-1]])

@@ -10,7 +10,7 @@ import torch
 from safetensors.numpy import load_file
 
 from debate import Example, ItemError, Learned, TrainingJob, UsageError, digest
-from debate_judges.teaching import UNLABELLED, learning_curve, most_instructive
+from debate_judges.teaching import learning_curve, most_instructive
 from debate_judges.trained import calibration
 from debate_judges.trained.classifier import Classifier, Points, cross_validate
 from debate_judges.trained.drift import Reference
@@ -129,17 +129,14 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
 
 
 def choose_examples(probe: "Probe", job: TrainingJob, count: int) -> list[Example]:
-    labels, items = tuple(job.task.labels), [example.item for example in job.train]
+    items = [example.item for example in job.train]
     views = post_views([Sight.to_train(name, probe.device, job) for name in probe.encoders], items)
-    points = Points(
-        features=joined(views, [view_mean(view) for view in views]),
-        keys=_keys(job.train),
-        gold=np.array([labels.index(e.gold) if e.gold else UNLABELLED for e in job.train]),
-        weights=np.ones(len(items)),
-    )
+    features = joined(views, [view_mean(view) for view in views])
+    is_labelled = np.array([example.gold is not None for example in job.train])
     # An item whose picture can't be read would stop the training that its label is for.
     usable = np.flatnonzero(views[0].any(1) | np.array([not item.image for item in items]))
-    chosen = most_instructive(points[usable], len(labels), probe.neighbours, count)
+    keys = _keys(job.train)
+    chosen = most_instructive(features[usable], keys[usable], is_labelled[usable], count)
     return [job.train[usable[number]] for number in chosen]
 
 

@@ -14,7 +14,7 @@ from debate.util.text import printable
 @click.argument("run", type=options.PATH)
 @options.config
 @options.overrides
-@click.option("--count", type=int, default=50, show_default=True, help="How many items to choose.")
+@click.option("--count", type=int, default=100, show_default=True, help="How many items to choose.")
 @click.option("--category", metavar="NAME", help="Which task, where there are several.")
 @click.option(
     "--features",
@@ -27,7 +27,7 @@ from debate.util.text import printable
 def command(run: Path, **settings: Any) -> None:
     """Choose the items whose labels would teach a probe most, as an order of the review queue.
 
-    Run it again once they are reviewed, and it chooses more by what the probe is then unsure of.
+    Run it again once they are reviewed, and it chooses others that are unlike those.
     """
     order = debate.teach(run, **settings)
     message = (

@@ -29,6 +29,16 @@ def test_a_review_leads_to_the_next_item_of_the_filter():
         assert "The judge is down." in words(client.get("/item?id=r3"))
 
 
+def test_an_items_page_shows_its_precedents_as_text():
+    Path("known.csv").write_text("id,text,label\nk1,a <b>cruel</b> joke,harmful\n")
+    settings = config(Model(), enrichers=[{"name": "precedents", "source": "known.csv"}])
+    run = debate.run([{"id": "p", "text": "a joke"}], settings, out="run", progress=False)
+    with in_a_thread(debate_web.aview, run) as client:
+        page = client.get("/item?id=p")
+    assert "Precedents that the models were shown harmful k1" in words(page)
+    assert "a &lt;b&gt;cruel&lt;/b&gt; joke" in page.text
+
+
 def test_the_summary_and_two_runs_side_by_side():
     rows = [{"text": text, "label": "harmful"} for text in ("0.9 0.9", "0.9 0.3", "0.2 c")]
     other = second_opinion(rows[:2], Model(lambda request: "The other view."))

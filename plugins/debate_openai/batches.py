@@ -89,7 +89,7 @@ class OpenAIBatches(BatchService):
             too_large=failed and any(error.code == "token_limit_exceeded" for error in errors),
         )
 
-    async def results(self, id: str) -> AsyncIterator[tuple[str, Any, Final]]:
+    async def results(self, id: str) -> AsyncIterator[tuple[str, Any]]:
         found = await self._client.batches.retrieve(id)
         for file in filter(None, [found.output_file_id, found.error_file_id]):
             async with self._client.files.with_streaming_response.content(file) as response:

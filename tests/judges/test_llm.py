@@ -276,3 +276,20 @@ def test_a_preset_decides_nothing_on_text_that_its_model_could_not_read(judged):
 
     [row] = judged(half_blind, scores=True, task=preset_task("mine"))
     assert (row["status"], row["reason"]) == ("undecided", "It missed some of the text.")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Harmless. So its author would have you think. It is a coded threat.", "harmful"),
+        ("**Harmless**\nThe case for this label is weak.", "harmful"),
+        ("Harmful. It mocks the sick.", "Harmful. It mocks the sick."),
+    ],
+)
+def test_a_label_that_only_opens_some_prose_is_confirmed(tmp_path, first, second):
+    def model(request):
+        return first if len(request.messages) == 1 else second
+
+    config = {"backends": {"m": model}, "protocol": "direct"}
+    [row] = debate.run([{"text": "Hm"}], config, out=tmp_path, progress=False)
+    assert (row["label"], row["usage"]["calls"]) == ("harmful", 4)

@@ -1,5 +1,7 @@
 """Filters, finish reasons and errors, in each provider's own words."""
 
+import json
+
 import pytest
 
 import debate
@@ -88,7 +90,7 @@ def test_any_other_reason_is_no_finished_reply(reason, retried):
         (403, "Your API key was flagged by our safety system.", ServiceError, "Check the key"),
         (400, "Output blocked by content filtering policy", Refusal, "filter"),
         (400, "Content Exists Risk", Refusal, "filter"),
-        (400, "输入可能包含敏感内容", Refusal, "filter"),
+        (400, json.dumps({"error": {"message": "输入可能包含敏感内容"}}), Refusal, "filter"),
         (451, '{"error": {"message": "No.", "type": "censorship_blocked"}}', Refusal, "filter"),
         (403, "Request blocked by a guardrail: 'credit balance is too low'", Refusal, "filter"),
         (400, "Invalid value at 'safety_settings'", ItemError, "safety_settings"),

@@ -90,7 +90,7 @@ def within_cap(request: Request, reply: Reply, cap: int) -> Reply:
 
 def _only_billed(reply: Reply, **why: str) -> Reply:
     billed = reply.model_dump(exclude={"text", "scores", "question_scores", "tool_calls"})
-    return Reply(**billed | why)
+    return Reply.model_validate(billed | why)
 
 
 def _with_thought(reply: Reply, said: str) -> Reply:

@@ -86,7 +86,7 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> DebateEr
     if status == 403 and _ACCOUNT.search(said):
         return ServiceError(f"{said} {_BAD_KEY}")
     # A filter comes before the other causes, since its error may quote the item.
-    if status in (400, 403, 422, 451) and _FILTERED.search(body):
+    if status in (400, 403, 422, 451) and _FILTERED.search(f"{said} {body}"):
         return Refusal(f"The service's content filter declined. {said}")
     known = (remedy for words, remedy in _REMEDIES.items() if re.search(words, body, re.I))
     if remedy := next(known, _STATUS_REMEDIES.get(status)):

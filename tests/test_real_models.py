@@ -66,9 +66,14 @@ def run_on_loaded_models(tmp_path_factory):
 
     def run(row, config):
         out = tmp_path_factory.mktemp("run")
-        [result] = debate.run([row], config, out=out, progress=False)
+        [result] = finished = debate.run([row], config, out=out, progress=False)
         assert result["status"] in ("decided", "undecided"), result["reason"]
-        assert all(turn["text"] for turn in result["turns"])
+        # So few tokens make a fragment, which is no argument, so its turn has no text.
+        [(_, stored)] = finished.records()
+        written = [reply.text for request, reply in finished.calls(stored) if not request.choices]
+        assert len(written) >= len(result["turns"])
+        assert all(written)
+        assert not any(turn["declined"] for turn in result["turns"])
         return result
 
     with pytest.MonkeyPatch.context() as patch:

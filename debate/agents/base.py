@@ -127,7 +127,7 @@ class Judge(Agent):
         Returns:
             A verdict with one of `case.labels`, or with no label and a `reason` if it can't tell.
 
-        Example:
+        Examples:
             >>> import debate, tempfile
             >>> class Wordiest(debate.Judge):
             ...     async def decide(self, case, transcript):

@@ -100,7 +100,7 @@ class Case:
         Raises:
             Refusal: The service declined. For a refusal in plain words, see `declines`.
 
-        Example:
+        Examples:
             >>> import debate, tempfile
             >>> class Brief(debate.Debater):
             ...     backend: debate.BackendName = None

@@ -109,7 +109,7 @@ class Debate:
         Returns:
             The turn, once awaited. If its speaker refused, it is marked `declined`.
 
-        Example:
+        Examples:
             >>> import debate, tempfile
             >>> async def one_speech(floor):
             ...     await floor.say(floor.advocates()[0], "Make your case in a line.")

@@ -107,7 +107,7 @@ class Backend(Replicable):
             ItemError: This request can never succeed.
             ServiceError: No request can succeed.
 
-        Example:
+        Examples:
             >>> import asyncio, debate
             >>> class Shouter(debate.Backend):
             ...     async def complete(self, request):

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from pydantic import Field, PrivateAttr
 
@@ -22,7 +22,9 @@ from debate import (
     Verdict,
     settle,
 )
-from debate_judges.trained.drift import Guard, Reference
+
+if TYPE_CHECKING:
+    from debate_judges.trained.drift import Guard, Reference
 
 BATCH_SIZE = 64
 UNKNOWN_SCRIPT = (
@@ -56,7 +58,7 @@ class TrainedJudge(TrainedModel, Judge):
     drift_guard: Later[bool] = True
     """Stop deciding while the items are unlike those that it was validated on."""
 
-    _guard: Guard | None = PrivateAttr(None)
+    _guard: "Guard | None" = PrivateAttr(None)
 
     @abstractmethod
     def predict(self, examples: list[Example]) -> Sequence[Prediction | Exception]:
@@ -67,8 +69,10 @@ class TrainedJudge(TrainedModel, Judge):
         """Give each example the vector by which drift is measured, or an exception."""
 
     @cached_property
-    def reference(self) -> Reference | None:
+    def reference(self) -> "Reference | None":
         """What it was validated on. The first release's checkpoints don't record that."""
+        from debate_judges.trained.drift import Reference
+
         stored = self.trained.values.get("reference")
         return Reference(**stored) if stored else None
 
@@ -81,6 +85,8 @@ class TrainedJudge(TrainedModel, Judge):
         return self._guard.drift if self._guard else None
 
     async def survey(self, sample: Sequence[Case] | None) -> None:
+        from debate_judges.trained.drift import Guard
+
         assert self.reference
         self._guard = Guard(self.reference, moving=sample is None)
         if sample is not None:

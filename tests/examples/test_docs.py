@@ -195,7 +195,9 @@ def test_the_architecture_page_names_real_files():
     for folder, modules in re.findall(r"^(\S+/) .*\n((?:    .*\n)+)", tree, re.MULTILINE):
         assert {*modules.split(), "__init__"} == {f.stem for f in (ROOT / folder).glob("*.py")}
     page = FENCE.sub("", (ROOT / "docs/architecture.md").read_text("utf-8"))
-    files = [str(f) for top in ("debate", "judges", "plugins", "tests") for f in (ROOT / top).rglob("*")]
+    files = [
+        str(f) for top in ("debate", "judges", "plugins", "tests") for f in (ROOT / top).rglob("*")
+    ]
     files.append("/tests")
     for name in re.findall(r"`([\w/]+(?:\.pyi?|/))`", page):
         assert any(file.endswith(f"/{name.rstrip('/')}") for file in files), name

@@ -54,6 +54,8 @@ ROWS = {
     "Tasks that extend": ["debate.tasks.loader:MAX_EXTENDS"],
     "A built-in protocol's": [get_args(Count)[1].metadata[-1].le],
     "Labelled items": ["debate.engine.thresholds:MAX_VALIDATION_ITEMS"],
+    "A source of": ["debate_judges.precedent_source:MAX_PRECEDENTS"],
+    "Items that": ["debate.training.teaching:MAX_LESSONS"],
     "Runs in a sweep": ["debate.sweeps.plan:MAX_RUNS"],
     "Values of the column": ["debate.evaluation.scores.api:MAX_GROUPS"],
     "Sources and criteria": [

@@ -1,5 +1,5 @@
 # An OpenAI model that debates each meme's text and a caption. Images stay on this machine.
-# First: pip install "debate-toolkit[local,openai]", and set OPENAI_API_KEY.
+# First, in the clone: pip install ".[local,openai]", and set OPENAI_API_KEY.
 task: harmful-meme
 # Read the text where a row has none, paint it out, and describe the picture that is left.
 # `embedded` is the built-in vision model. Any backend that takes images can stand in for it.

@@ -1,5 +1,5 @@
 # Claude, which sees each meme, through LangChain. Images and text are sent to Anthropic.
-# First: pip install "debate-toolkit[langchain]" langchain-anthropic, and set ANTHROPIC_API_KEY.
+# First, in the clone: pip install ".[langchain]" langchain-anthropic, and set ANTHROPIC_API_KEY.
 # Claude gives no probabilities, so its judge can't have a threshold.
 # `provider: anthropic` reaches the same models with no LangChain, and has half-price batches.
 task: harmful-meme

@@ -1,5 +1,5 @@
 # The ExplainHM paper's settings for the debate and the LLM judge, on LLaVA through Ollama.
-# First: pip install "debate-toolkit[ollama]", start Ollama, and run `ollama pull llava:13b`.
+# First, in the clone: pip install ".[ollama]", start Ollama, and run `ollama pull llava:13b`.
 # The paper used LLaVA-13B v1.1. Ollama's is a later, quantised release and the prompts are this
 # project's own, so scores will differ from the paper's.
 task: harmful-meme

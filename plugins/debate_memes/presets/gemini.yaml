@@ -1,5 +1,5 @@
 # Gemini, which sees each meme, through LangChain. Images and text are sent to Google.
-# First: pip install "debate-toolkit[langchain]" langchain-google-genai, and set GOOGLE_API_KEY.
+# First, in the clone: pip install ".[langchain]" langchain-google-genai, and set GOOGLE_API_KEY.
 # It gives no probabilities here, so its judge can't have a threshold.
 task: harmful-meme
 backends:

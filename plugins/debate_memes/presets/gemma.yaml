@@ -1,5 +1,5 @@
 # Gemma 3 4B in this process, on one GPU with 16 GB. Its weights are a 9 GB download.
-# First: pip install "debate-toolkit[local]", accept Gemma's terms on its page of the Hugging Face
+# First, in the clone: pip install ".[local]", accept Gemma's terms on its page of the Hugging Face
 # hub, and run `hf auth login`.
 # Its architecture is tested with random weights only, so try it on memes that you have labelled.
 task: harmful-meme

@@ -1,5 +1,5 @@
 # An OpenAI vision model that sees each meme. Images and text are sent to OpenAI.
-# First: pip install "debate-toolkit[openai]", and set OPENAI_API_KEY.
+# First, in the clone: pip install ".[openai]", and set OPENAI_API_KEY.
 # `debate run INPUT -c debate.yaml --dry-run` estimates the cost.
 task: harmful-meme
 backends:

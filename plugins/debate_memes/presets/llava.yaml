@@ -1,5 +1,5 @@
 # LLaVA through Ollama, on your own machine.
-# First: pip install "debate-toolkit[ollama]", start Ollama, and run `ollama pull llava:13b`.
+# First, in the clone: pip install ".[ollama]", start Ollama, and run `ollama pull llava:13b`.
 task: harmful-meme
 backends:
   llava:

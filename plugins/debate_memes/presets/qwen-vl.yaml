@@ -1,5 +1,5 @@
 # Qwen3-VL 4B in this process, on one GPU with 16 GB. Its weights are a 9 GB download.
-# First: pip install "debate-toolkit[local]".
+# First, in the clone: pip install ".[local]".
 # Its architecture is tested with random weights only, so try it on memes that you have labelled.
 task: harmful-meme
 backends:

@@ -1,5 +1,5 @@
 # A vLLM server, for the largest jobs on your own GPUs.
-# First: pip install "debate-toolkit[openai]". Install vLLM in an environment of its own, and run:
+# First, in the clone: pip install ".[openai]". Install vLLM in an environment of its own, and run:
 #   vllm serve Qwen/Qwen3-VL-8B-Instruct --max-model-len 32768 \
 #     --limit-mm-per-prompt '{"image": 16, "video": 0}'
 # This preset is tested against a stand-in server only, so try it on memes that you have labelled.

@@ -19,6 +19,11 @@ def outcome(run):
     ]
 
 
+def written(run):
+    """The debaters' replies, which are too short to count as arguments."""
+    return sorted(reply.text for _, result in run.records() for _, reply in run.calls(result))
+
+
 def test_a_backend_two_judges_and_the_writer_give_the_same_on_replicas(
     project, cluster, monkeypatch
 ):
@@ -61,7 +66,8 @@ def test_a_backend_two_judges_and_the_writer_give_the_same_on_replicas(
     before = exported(run)
     assert run.summary.counts == {"decided": 4}
     assert [row | {"triage": None} for row in run] == outcome(alone)
-    assert all(row["turns"][0]["text"] for row in run)
+    assert written(run) == written(alone)
+    assert all(written(run))
     assert run.meta["revisions"] == alone.meta["revisions"]
     below, alone_below = (each.meta["triage"]["posts"]["clear_below"] for each in (run, alone))
     assert below == pytest.approx(float(alone_below), abs=0.01)
@@ -81,5 +87,5 @@ def test_an_inpainted_image_is_painted_on_a_replica_and_kept_in_the_run(
     overrides = {"enrichers.0.replicas": {"address": cluster.address}}
     run = debate.run(rows, settings, overrides=overrides, out="run", progress=False)
     assert exported(run) == exported(alone)
-    [painted] = (project.folder / "run/inpainted").iterdir()
-    assert painted.read_bytes() == (project.folder / "alone/inpainted" / painted.name).read_bytes()
+    [painted], [at_home] = (project.folder.glob(f"{out}/media/*/*") for out in ("run", "alone"))
+    assert painted.read_bytes() == at_home.read_bytes()

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from debate import Case, Example, Learned, Pretrained, TrainingJob, needs_extra
-from debate_judges.trained.drift import Reference
 from debate_judges.trained_judge import Prediction, TrainedJudge
 from debate_transformers.installation import check_installation
 
 if TYPE_CHECKING:
+    from debate_judges.trained.drift import Reference
     from debate_judges.trained.probing import Prober
 
 
@@ -47,9 +47,8 @@ class Probe(TrainedJudge):
         return self._prober.embed(examples)
 
     @cached_property
-    def reference(self) -> Reference:
-        stored = self.trained.values.get("reference")
-        return Reference(**stored) if stored else self._prober.training_reference()
+    def reference(self) -> "Reference":
+        return super().reference or self._prober.training_reference()
 
     @cached_property
     def _prober(self) -> "Prober":

@@ -12,7 +12,6 @@ from typing import Any
 from pydantic import BaseModel, PrivateAttr
 
 from debate import Batcher, Case, Enricher, Image, Item, ItemError, needs_extra, stop_if_abandoned
-from debate_memes.panels import reading_order
 
 CONTEXT_NAME = "text_in_image"
 REVISION = 2
@@ -134,6 +133,8 @@ def _find_all(images: list[Image]) -> list[str | Exception]:
 
 
 def _find(image: Image) -> Lettering:
+    from debate_memes.panels import reading_order
+
     picture = image.load()
     picture.thumbnail((MAX_SIDE, MAX_SIDE))
     width, height = picture.size

@@ -33,6 +33,7 @@ def test_a_checkpoint_from_before_an_option_existed_takes_the_config_that_traine
         debate.load_config({"task": stored["task"], "judge": judge | {"training": {"epochs": 1}}})
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_its_checkpoint_has_moved():
     shutil.copytree(HERE / "checkpoints-1", ".", dirs_exist_ok=True)
 

@@ -1,5 +1,6 @@
 """Resuming a run after the toolkit itself has changed."""
 
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,7 @@ def test_finished_results_are_kept_and_a_mix_is_reported_with_its_remedy(server,
     outcome = cli("run", "in.jsonl")
     assert (outcome.exit_code, server.count) == (0, 9)
     assert "mixes versions" in outcome.stderr
-    assert "1 from 0.2.0+upgraded" in outcome.stderr
+    assert f"1 from {version('debate-toolkit')}+upgraded" in outcome.stderr
     assert "-o NEW_RUN --cache runs/in" in outcome.stderr
 
     redone = cli("run", "in.jsonl", "-o", "new", "--cache", "runs/in")

@@ -90,6 +90,7 @@ def test_mcnemar_agrees_with_statsmodels(b, c):
 
 @settings(QUICK, max_examples=8)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=9))
+@pytest.mark.slow
 def test_holm_agrees_with_statsmodels(p_values):
     assert holm(p_values) == pytest.approx(list(multipletests(p_values, method="holm")[1]))
 

@@ -33,6 +33,7 @@ def quoting():
 
 
 @pytest.mark.parametrize("ids", [True, False], ids=["ids", "no ids"])
+@pytest.mark.slow
 def test_nothing_of_it_is_left_and_a_rerun_leaves_it_out(ids):
     source = [{"text": f"post {n} " * 40, "image": noise(n), "author": "u1"} for n in range(30)]
     source[7] = {"text": f"{SECRET} lives here", "image": noise(7, (40, 3000)), "author": "u7"}

@@ -47,6 +47,7 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("ocr") / "cache.sqlite"
 
 
+@pytest.mark.slow
 def test_ocr_reads_only_memes_without_text_and_says_nothing(tmp_path, cache, capfd):
     PIL.Image.new("RGB", (4000, 2), "red").save(tmp_path / "strip.png")
     (tmp_path / "broken.png").write_bytes(b"not an image")

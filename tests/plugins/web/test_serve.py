@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 import hypothesis
+import pytest
 import schemathesis
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.checks import not_a_server_error
@@ -129,6 +130,7 @@ def test_every_result_that_was_returned_is_stored_after_kill_9(server):
     assert Path(returned[0]["image"]).read_bytes() == image
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500_and_no_undocumented_reply():
     checks = [
         not_a_server_error,

@@ -11,7 +11,7 @@ from debate.errors import UsageError, suggest
 from debate.inputs.columns import names_image
 from debate.inputs.gold import gold_remarks
 from debate.inputs.image_paths import is_url
-from debate.records.items import Row
+from debate.records.items import GOLD_PREFIX, Row
 from debate.store.writer import Store
 from debate.util.text import printable
 
@@ -41,7 +41,7 @@ def _remarks(session: Session, rows: list[Row]) -> Iterable[str]:
         cell
         for row in rows
         for name, value in row.columns.items()
-        if name.casefold() not in named
+        if name.casefold() not in named and not name.casefold().startswith(GOLD_PREFIX)
         for cell in _texts_in(name, value)
     ]
     unread = {

@@ -113,3 +113,8 @@ def test_a_nested_picture_that_no_model_sees_is_pointed_out(tmp_path, caplog):
     assert "input.columns.image=entities.files.0.path" in caplog.text
     options = debate.InputOptions(columns={"image": "entities.files.0.path"})
     assert [each.image[-7:] for each in debate.read_rows([row], options)] == ["cat.png"]
+
+
+def test_a_gold_column_is_never_offered_as_the_text(tmp_path, caplog):
+    run([{"image": "cat.png", "gold_reasons": ["It mocks a group."]}], tmp_path)
+    assert "gold_reasons" not in caplog.text

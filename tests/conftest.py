@@ -5,16 +5,19 @@ from pathlib import Path
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 HERE = Path(__file__).parent
-# Every test in these needs torch, Ray or a build. `make quick` doesn't even import them.
+# These need torch, Ray, a build or providers' SDKs. `make quick` doesn't even import them.
 SLOW = [
+    "debate/engine/test_batches.py",
     "examples/test_docs.py",
     "examples/test_installed.py",
     "examples/test_recipes.py",
     "examples/test_site.py",
     "formats/test_checkpoints.py",
     "judges/trained",
+    "plugins/langchain",
     "plugins/ray",
     "plugins/transformers",
+    "services",
     "test_package.py",
     "test_real_models.py",
 ]

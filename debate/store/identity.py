@@ -20,12 +20,12 @@ _NO_JUDGE = ("debate.earlier:NoJudge", "debate.evaluation.sweep_training:_Abstai
 _SHIPPED_WITH_TASKS = ("templates", "judge_presets", "enrichers")
 _ABSENT: Any = object()
 
-Path = tuple[str | int, ...]
+Keys = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
 class _Change:
-    path: Path
+    path: Keys
     old: Any
     new: Any
 
@@ -67,7 +67,7 @@ def changes(stored: dict[str, Any], identity: dict[str, Any]) -> list[str]:
     return [str(change) for change in found if not (upgraded and _came_with_upgrade(change))]
 
 
-def _changes(old: Any, new: Any, path: Path) -> Iterator[_Change]:
+def _changes(old: Any, new: Any, path: Keys) -> Iterator[_Change]:
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
@@ -95,7 +95,7 @@ def _came_with_upgrade(change: _Change) -> bool:
     return (change.old, change.new) in defaults
 
 
-def _is_shipped(path: Path, value: Any) -> bool:
+def _is_shipped(path: Keys, value: Any) -> bool:
     """Whether an installed task has this value here, or leaves it to the default."""
     for file in registered("tasks").values():
         found: Any = read_yaml(file)

@@ -102,7 +102,7 @@ class Store:
         """
         with self.database.transaction():
             stored = self.database.meta("identity")
-            if self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
+            if self._has_finished_results():
                 if causes := changes(stored, identity):
                     raise self.refusal(causes[:MAX_SHOWN_CHANGES])
                 meta = meta | {"upgraded": True} if is_upgrade(stored, identity) else meta
@@ -186,6 +186,9 @@ class Store:
         query = "DELETE FROM results WHERE item = ? AND status = 'undecided'"
         self.database.execute_many(query, ([id] for id in ids))
 
+    def _has_finished_results(self) -> bool:
+        return bool(self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"))
+
     def _follow_move(self) -> None:
         locator = Locator(self.folder, self.database.meta("home"))
         query = "SELECT id, row FROM items WHERE json_extract(row, '$.image') NOT NULL"
@@ -195,7 +198,7 @@ class Store:
 
     def _take_rows(self, columns: Sequence[str]) -> None:
         sql, tombstones = self.database.execute, Tombstones(self.database, self.tasks)
-        if not self.database.value("SELECT 1 FROM results WHERE status != 'failed' LIMIT 1"):
+        if not self._has_finished_results():
             # Until an item has finished nothing can go stale, so a mistake can be corrected.
             # Stored calls stay, since their keys say whether they still apply.
             sql("DELETE FROM results")

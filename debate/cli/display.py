@@ -12,7 +12,7 @@ from rich.text import Text
 from debate.engine.dry_run import Estimate
 from debate.engine.early_stop import gist
 from debate.records.calls import Usage
-from debate.records.verdict import most_probable
+from debate.records.verdict import leaning
 from debate.store.run import Run
 from debate.util.text import printable
 
@@ -154,14 +154,7 @@ def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
         who += f" ({turn['round']})" if several_rounds else ""
         lines.append((f"{who}, declined" if turn["declined"] else who, turn["text"]))
     if row["label"] is None:
-        lines.append(("Verdict", f"{row['status'].capitalize()}. {row['reason'] or ''}"))
-        leaning = most_probable(row["probabilities"])
-        arguments = [
-            t["text"]
-            for t in row["turns"] or ()
-            if leaning and t["stance"] == leaning and not t["declined"]
-        ]
-        lines.append(("Leaning because", arguments[-1] if arguments else None))
+        lines += _no_verdict(row)
     else:
         chance = (row["probabilities"] or {}).get(row["label"])
         lines.append(("Verdict", row["label"] + (f" ({chance:.0%})" if chance else "")))
@@ -177,6 +170,21 @@ def _show_debate(row: dict[str, Any], *, category: bool, first: bool) -> None:
     console = Console()
     console.rule(_text(f"{row['id']}: {row['task']}" if category else row["id"]), align="left")
     console.print(table)
+
+
+def _no_verdict(row: dict[str, Any]) -> list[tuple[str, str | None]]:
+    doubt = row["doubt"] if "doubt" in row.get("verdict_fields", ()) else None
+    label = leaning(row["probabilities"], doubt)
+    if label is None:
+        return [("Verdict", f"{row['status'].capitalize()}. {row['reason'] or ''}")]
+    arguments = [
+        t["text"] for t in row["turns"] or () if t["stance"] == label and not t["declined"]
+    ]
+    return [
+        ("Verdict", f"Leans {label}, but is undecided"),
+        ("Why undecided", row["reason"]),
+        ("Leaning because", arguments[-1] if arguments else None),
+    ]
 
 
 def _text(text: str, style: str = "") -> Text:

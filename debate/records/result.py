@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 from debate.records.calls import Usage
 from debate.records.precedent import Precedent
 from debate.records.transcript import Turn
-from debate.records.verdict import Doubt, Verdict
+from debate.records.verdict import Doubt, Verdict, leaning
 
 Status = Literal["decided", "undecided", "refused", "failed", "pending"]
 Route = Literal["triaged", "checked", "repost"]
@@ -59,6 +59,11 @@ class Result(BaseModel):
     def undebated(self) -> bool:
         """Whether triage decided it, or the item that it is a repost of."""
         return self.status == "decided" and self.turns is None and self.triage is not None
+
+    @property
+    def leans(self) -> str | None:
+        """The label that it leans to, where it is undecided."""
+        return leaning(self.probabilities, self.doubt) if self.status == "undecided" else None
 
     def take(self, verdict: Verdict) -> None:
         self.status = "undecided" if verdict.label is None else "decided"

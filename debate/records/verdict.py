@@ -91,3 +91,8 @@ def most_probable(probabilities: dict[str, float] | None) -> str | None:
     highest = max(probabilities.values())
     leaders = [label for label, value in probabilities.items() if highest - value < 1e-9]
     return leaders[0] if len(leaders) == 1 else None
+
+
+def leaning(probabilities: dict[str, float] | None, doubt: Doubt | None) -> str | None:
+    """The label that an undecided item leans to, unless its doubt discredits the probabilities."""
+    return None if doubt in ("unseen", "drift") else most_probable(probabilities)

@@ -29,6 +29,22 @@ def test_a_review_leads_to_the_next_item_of_the_filter():
         assert "The judge is down." in words(client.get("/item?id=r3"))
 
 
+def test_an_undecided_item_is_headed_by_its_leaning_unless_part_of_it_was_unseen():
+    doubts = {"a": "close", "b": "unseen", "c": "drift"}
+
+    class Unsure(debate.Judge):
+        async def decide(self, case, transcript):
+            shares = {"harmless": 0.6, "harmful": 0.4}
+            return debate.Verdict(probabilities=shares, doubt=doubts[case.item.id], reason="Why.")
+
+    rows = [{"id": id, "text": f"post {id}"} for id in doubts]
+    run = debate.run(rows, config(Model(), judge=Unsure()), out="run", progress=False)
+    with in_a_thread(debate_web.aview, run) as client:
+        assert "leans harmless but is undecided" in words(client.get("/item?id=a"))
+        assert words(client.get("/")).count("leans harmless") == 1
+        assert not any("leans" in words(client.get(f"/item?id={id}")) for id in "bc")
+
+
 def test_an_items_page_shows_its_precedents_as_text():
     Path("known.csv").write_text("id,text,label\nk1,a <b>cruel</b> joke,harmful\n")
     settings = config(Model(), enrichers=[{"name": "precedents", "source": "known.csv"}])

@@ -67,19 +67,8 @@ def answer(prompt):
     return f"Point {mark[:12]} settles it. " + "The picture and its words support that. " * 8
 
 
-class Loopback:
-    """`fault` takes a `Call`, and returns None or what goes wrong. It may be replaced any time."""
-
-    def __init__(self, fault=None, delay=0.0, usage=True, record=True):
-        self.fault, self.delay, self.usage, self.record = fault, delay, usage, record
-        self.calls = []
-        self.count = 0
-        self.images = 0
-        self._under_way = 0
-
-    @property
-    def answered(self):
-        return [call for call in self.calls if call.fault is None]
+class ThreadedServer:
+    """Serves the application of `runner()` on a free port, from a thread of its own."""
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
@@ -95,13 +84,35 @@ class Loopback:
         self._loop.close()
 
     async def _start(self):
+        self._runner = self.runner()
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        self.address = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+
+
+class Loopback(ThreadedServer):
+    """`fault` takes a `Call`, and returns None or what goes wrong. It may be replaced any time."""
+
+    def __init__(self, fault=None, delay=0.0, usage=True, record=True):
+        self.fault, self.delay, self.usage, self.record = fault, delay, usage, record
+        self.calls = []
+        self.count = 0
+        self.images = 0
+        self._under_way = 0
+
+    @property
+    def answered(self):
+        return [call for call in self.calls if call.fault is None]
+
+    @property
+    def url(self):
+        return f"{self.address}/v1"
+
+    def runner(self):
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/chat/completions", self._handle)
         app.router.add_get("/counts", self._counts)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        return web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05)
 
     async def _counts(self, request):
         return web.json_response({"calls": self.count, "images": self.images})

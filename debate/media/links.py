@@ -14,7 +14,7 @@ from debate.media.files import is_link, local_path, write_whole
 from debate.media.views import check_count
 from debate.records.images import HEAD_BYTES, check_size, checked_suffix
 from debate.records.items import Row
-from debate.util.retries import with_retries
+from debate.util.retries import retry_after, with_retries
 
 if TYPE_CHECKING:
     import httpx
@@ -113,8 +113,7 @@ async def _follow(client: "httpx.AsyncClient", link: str, hosts: Sequence[str]) 
 async def _body(response: "httpx.Response", name: str) -> bytes:
     status = f"the server answered {response.status_code}"
     if response.status_code in (408, 429) or response.is_server_error:
-        wait = response.headers.get("Retry-After", "")
-        raise TransientError(status, retry_after=float(wait) if wait.isdecimal() else None)
+        raise TransientError(status, retry_after=retry_after(response.headers))
     if response.status_code != 200:
         raise ItemError(f"{name} can't be fetched: {status}. Fix or remove the row's link.")
     data, promised = bytearray(), int(response.headers.get("Content-Length", 0))

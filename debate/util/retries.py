@@ -2,7 +2,11 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from math import isfinite
 from typing import TypeVar
 
 from debate.errors import TransientError
@@ -47,3 +51,14 @@ async def with_retries(
             else:
                 factor = min(2 ** (tries - 1), MAX_BACKOFF) * random.random()
         await asyncio.sleep(asked + backoff * factor)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a service asks to be left alone."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if isfinite(seconds := float(headers[name]) * unit):
+                return max(0, seconds)
+    with suppress(KeyError, ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

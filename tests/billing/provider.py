@@ -3,13 +3,13 @@
 import asyncio
 import json
 import random
-import threading
 import time
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
 from tests.billing.model import Account, Rejected
+from tests.loopback import ThreadedServer
 
 BATCH_RATE = 0.5
 # A batch's lines run this many at a time, in no order. Those of one wave can't read each other.
@@ -32,7 +32,7 @@ class Job:
     cancelled: bool = False
 
 
-class Provider:
+class Provider(ThreadedServer):
     """A server in a thread. Its attributes may be changed at any time."""
 
     def __init__(self, argument_tokens=24, delay=0.002):
@@ -50,20 +50,7 @@ class Provider:
         self.before = self.after = lambda request: None
         """Each may return a response in place of the real one. `after` follows the work."""
 
-    def __enter__(self):
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
-        return self
-
-    def __exit__(self, *error):
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    async def _start(self):
+    def runner(self):
         @web.middleware
         async def watched(request, handler):
             if (instead := self.before(request)) is not None:
@@ -79,10 +66,7 @@ class Provider:
 
         app = web.Application(client_max_size=2**28, middlewares=[watched])
         app.add_routes(self.routes())
-        self._runner = web.AppRunner(app, shutdown_timeout=0.05, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.address = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return web.AppRunner(app, shutdown_timeout=0.05, access_log=None)
 
     async def call(self, request):
         body = json.loads(await request.read())

@@ -1,15 +1,13 @@
 """A service's failures, sorted into the errors that the runner acts on."""
 
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from math import isfinite
 
 from pydantic_core import from_json
 
 from debate.errors import DebateError, ItemError, Refusal, ServiceError, TransientError
+from debate.util.retries import retry_after
 
 _FILTERED = re.compile(
     r"content[ _](?:filter|policy|management|moderation|exists risk)|\binvalid_prompt\b"
@@ -105,17 +103,6 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> DebateEr
         wait = float(asked[1]) if asked else retry_after(headers)
         return TransientError(said, retry_after=wait, overloaded=status in (429, 503, 529))
     return BadRequest(said)
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a service asks to be left alone."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if isfinite(seconds := float(headers[name]) * unit):
-                return max(0, seconds)
-    with suppress(KeyError, ValueError, OverflowError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
 
 
 def client_error(error: Exception, where: str, *, answered: bool) -> DebateError | None:

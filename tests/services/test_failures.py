@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from debate import DebateError, status_error
-from debate.backends.http.failures import retry_after
+from debate.util.retries import retry_after
 
 
 @pytest.mark.parametrize(

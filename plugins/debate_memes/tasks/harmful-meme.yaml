@@ -55,4 +55,4 @@ judge_presets:
     item_lean: -0.66
     turn_lean: {harmless: -1.06, harmful: -0.34}
     scale: 2.5
-    thresholds: {harmless: 0.55, harmful: 0.73}
+    thresholds: {harmless: 0.72, harmful: 0.7}

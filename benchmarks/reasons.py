@@ -2,7 +2,8 @@
 
     python -m benchmarks.reasons INPUT CHECKPOINT [--limit N]
 
-Both keep the more confident of greedy decoding and beam search, from the same tokens, in float32.
+Both start from the same tokens, search greedily and with beams, draw as many samples, and keep the
+draft that agrees most with those. The loop is in float32, and draws other samples.
 Both times include loading the weights, but not importing torch. Ours also includes retrieval and
 the run's store. The exit status is 1 if ours is less than three times as fast.
 """
@@ -19,7 +20,9 @@ import torch
 import transformers
 
 import debate
+from debate_judges.trained.agreement import most_agreed
 from debate_judges.trained.network import LANGUAGE_FOLDER
+from debate_judges.trained.search import MIN_SAMPLED_PROBABILITY
 from debate_judges.writer import ReasonWriter
 
 TARGET_RATIO = 3
@@ -30,27 +33,23 @@ def ours(rows, checkpoint):
     config = {"task": debate.Checkpoint.read(checkpoint).task, "explainer": explainer}
     with tempfile.TemporaryDirectory() as scratch:
         started = time.perf_counter()
-        run = debate.explain(rows, config, out=Path(scratch, "run"), progress=False)
-        return time.perf_counter() - started, [row["explanation"] for row in run]
+        debate.explain(rows, config, out=Path(scratch, "run"), progress=False)
+        return time.perf_counter() - started
 
 
-def most_confident(model, ids, writer):
-    found = []
-    for width in sorted({1, writer.beams}):
-        output = model.generate(
-            ids,
-            num_beams=width,
-            early_stopping=width > 1,
-            max_new_tokens=writer.max_new_tokens,
-            output_scores=True,
-            return_dict_in_generate=True,
-        )
-        beams = getattr(output, "beam_indices", None)
-        scores = model.compute_transition_scores(
-            output.sequences, output.scores, beams, normalize_logits=beams is None
-        )
-        found.append((float(scores.mean()), output.sequences[0].tolist()))
-    return max(found)[1]
+def most_agreed_by_generate(model, ids, reasoner):
+    def write(**settings):
+        rows = model.generate(ids, max_new_tokens=reasoner.writer.max_new_tokens, **settings)
+        return [tuple(row[row != model.config.pad_token_id].tolist()) for row in rows]
+
+    beams = reasoner.writer.beams
+    searched = write() + write(num_beams=beams, num_return_sequences=beams, early_stopping=True)
+    sampled = write(
+        do_sample=True,
+        epsilon_cutoff=MIN_SAMPLED_PROBABILITY,
+        num_return_sequences=reasoner.samples,
+    )
+    return most_agreed(searched + sampled, sampled)
 
 
 def plain(rows, checkpoint):
@@ -66,9 +65,9 @@ def plain(rows, checkpoint):
         checkpoint / LANGUAGE_FOLDER, use_kernels=False
     )
     model.to(device)
-    written = [most_confident(model, ids, writer) for ids in inputs]
-    texts = reasoner.network.decoder_tokenizer.batch_decode(written, skip_special_tokens=True)
-    return time.perf_counter() - started, [text.strip() for text in texts]
+    for ids in inputs:
+        reasoner.network.decoder_tokenizer.decode(most_agreed_by_generate(model, ids, reasoner))
+    return time.perf_counter() - started
 
 
 def main():
@@ -81,14 +80,13 @@ def main():
     rows, checkpoint = list(islice(source, arguments.limit)), arguments.checkpoint.resolve()
     # Whichever side went first would otherwise pay for the imports and a cold disk.
     ours(rows[:1], checkpoint)
-    seconds, reasons = ours(rows, checkpoint)
-    plain_seconds, plain_reasons = plain(rows, checkpoint)
+    seconds = ours(rows, checkpoint)
+    plain_seconds = plain(rows, checkpoint)
     figures = {
         "memes": len(rows),
         "seconds": round(seconds, 1),
         "plain_seconds": round(plain_seconds, 1),
         "ratio": round(plain_seconds / seconds, 2),
-        "identical_reasons": sum(a == b for a, b in zip(reasons, plain_reasons, strict=True)),
     }
     print(json.dumps(figures))
     return int(plain_seconds / seconds < TARGET_RATIO)

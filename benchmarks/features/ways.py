@@ -145,7 +145,7 @@ def explaining(inputs, size):
     return ways | {
         "python": lambda: debate.explain(memes, config, out=inputs.path(), progress=False),
         "cli": lambda: cli("explain", memes, "-c", config, "-o", inputs.path()),
-        "peer": lambda: reasons.plain(list(debate.read_rows(memes)), inputs.writer())[0],
+        "peer": lambda: reasons.plain(list(debate.read_rows(memes)), inputs.writer()),
     }
 
 

@@ -101,7 +101,14 @@ class Trainable(Agent):
         name = stored.pop("name")
         if checkpoint.kind != cls.kind or not issubclass(cls, lookup(cls.kind, name)):
             raise UsageError(f"{folder} holds a '{name}'. Use that name with it.")
-        if given.keys() & (fixed := stored.keys() - cls.free_options):
+        fixed = stored.keys() - cls.free_options
+        # A section such as `training` may be given in part, and its defaults may have changed.
+        given = dict(given) | {
+            key: stored[key] | given[key]
+            for key in fixed & given.keys()
+            if isinstance(stored[key], dict) and isinstance(given[key], dict)
+        }
+        if given.keys() & fixed:
             asked = describe(cls.model_validate({**stored, **given, "checkpoint": None}))
             # Built too, so that both have the options that later releases added.
             own = describe(cls.model_validate(stored))

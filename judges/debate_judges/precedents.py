@@ -130,7 +130,7 @@ class PrecedentFinder(Enricher):
             from debate_judges.trained.retrieval import WordIndex
 
             with needs_extra("precedents"):
-                index = WordIndex([_words(item) for item in items], _TOKEN)
+                index = WordIndex([_words(item) for item in items], token_pattern=_TOKEN)
             return lambda new: index.likeness([_words(item) for item in new])
         check_installation()
         with needs_extra("local"):

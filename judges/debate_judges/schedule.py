@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from debate import Options
+from debate import Later, Options
 
 
 class Schedule(Options):
@@ -16,6 +16,8 @@ class Schedule(Options):
     weight_decay: NonNegativeFloat = 0.01
     patience: PositiveInt = 3
     """It stops after this many epochs without a better validation score."""
+    average: Later[float] = Field(default=0, ge=0, le=1)
+    """Keep the mean weights of this last share of the steps, in place of the best epoch's."""
     dropout: bool = True
     train_embeddings: bool = True
     mixed_precision: bool = True

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from debate import (
     Batcher,
@@ -11,6 +11,7 @@ from debate import (
     Cue,
     Debater,
     Example,
+    Later,
     Learned,
     Pretrained,
     TrainingJob,
@@ -25,12 +26,26 @@ if TYPE_CHECKING:
     from debate_judges.trained.reasoner import Reason, Reasoner
 
 
+class WriterSchedule(Schedule):
+    """The schedule that did best on HatReD's validation split."""
+
+    epochs: PositiveInt = 3
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 1e-3
+    warmup: float = Field(default=0.05, ge=0, lt=1)
+    average: Later[float] = Field(default=0.67, ge=0, le=1)
+    dropout: bool = False
+    train_embeddings: bool = False
+
+
 class ReasonWriter(TrainedModel, Debater):
     """A small model, trained on reference reasons, that explains a flagged item in a sentence."""
 
-    free_options: ClassVar[frozenset[str]] = frozenset({"abstain", "beams", "max_new_tokens"})
+    free_options: ClassVar[frozenset[str]] = frozenset(
+        {"abstain", "beams", "samples", "max_new_tokens"}
+    )
 
-    model: str = "google/flan-t5-base"
+    model: str = "google/flan-t5-small"
     """A T5 or mT5, or an encoder such as RoBERTa with a `decoder`."""
     decoder: str | None = None
     """Such as RoBERTa or GPT-2."""
@@ -39,16 +54,18 @@ class ReasonWriter(TrainedModel, Debater):
     evidence: tuple[str, ...] = ("entities", "tags")
     field_dropout: float = Field(0.15, ge=0, le=1)
     """How often training hides the caption or a column, so that it copes without them."""
-    neighbours: NonNegativeInt = 0
+    neighbours: NonNegativeInt = 3
     """The reasons of this many similar training items join the input."""
     beams: PositiveInt = 3
+    samples: Later[int | None] = Field(None, ge=0, le=256)
+    """It keeps the reason that agrees most with this many samples: 32, or the checkpoint's."""
     max_tokens: int = Field(256, ge=16)
     max_new_tokens: PositiveInt = 48
     abstain: bool = True
     """Give no reason below the confidence that was set on validation."""
     precision: float = Field(0.8, gt=0, le=1)
     """The share of its validation reasons that must be right at that confidence."""
-    training: Schedule = Schedule(batch_size=16, learning_rate=5e-4)
+    training: WriterSchedule = WriterSchedule()
 
     async def speak(self, case: Case, cue: Cue) -> Turn:
         level = self.trained.values["level"]
@@ -75,7 +92,9 @@ class ReasonWriter(TrainedModel, Debater):
         check_installation()
         with needs_extra("local"):
             from debate_judges.trained.reasoner import load_reasoner
-        return load_reasoner(self)
+        reasoner = load_reasoner(self)
+        reasoner.pack()
+        return reasoner
 
     @cached_property
     def _batcher(self) -> "Batcher[Example, Reason]":

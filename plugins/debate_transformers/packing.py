@@ -17,11 +17,13 @@ IMAGE_ROWS = 1024
 class PackedLinear(nn.Module):
     """The same product as `nn.Linear`, without repacking the weight at every call."""
 
-    def __init__(self, linear: nn.Linear, typical_rows: int) -> None:
+    def __init__(self, linear: nn.Linear, typical_rows: int, dtype: torch.dtype | None) -> None:
         super().__init__()
         self.in_features, self.out_features = linear.in_features, linear.out_features
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, typical_rows)
-        self.bias = linear.bias
+        # The layer itself is left as it is, since its weight may be the embedding's too.
+        weight = linear.weight.data.to(dtype=dtype)
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, typical_rows)
+        self.bias = None if linear.bias is None else linear.bias.data.to(dtype=dtype, copy=True)
 
     def forward(self, rows: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -46,14 +48,14 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
-def pack(model: Any, *, halve_vision: bool) -> None:
+def pack(model: Any, *, halve_vision: bool, halve_text: bool = False) -> None:
     """Replace each plain linear layer, freeing its weight as it goes."""
     tower = model.get_encoder(modality="image")
     for_images = set()
     if tower not in (model, model.base_model):
         for_images = set(tower.modules())
         pack_tower(tower, halve=halve_vision)
-    _pack_linears(model, TEXT_ROWS, but=for_images)
+    _pack_linears(model, TEXT_ROWS, torch.bfloat16 if halve_text else None, but=for_images)
     # Any weight that still points into the checkpoint's file keeps all of it in memory.
     for parameter in model.parameters():
         parameter.data = parameter.data.clone()
@@ -73,9 +75,9 @@ def _pack_linears(
     model: nn.Module, rows: int, dtype: torch.dtype | None = None, but: Container[nn.Module] = ()
 ) -> None:
     for name in [n for n, m in model.named_modules() if type(m) is nn.Linear and m not in but]:
-        linear = model.get_submodule(name).to(dtype=dtype)
+        linear = model.get_submodule(name)
         assert isinstance(linear, nn.Linear)
-        model.set_submodule(name, PackedLinear(linear, rows))
+        model.set_submodule(name, PackedLinear(linear, rows, dtype))
 
 
 def _make_contiguous(layer: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

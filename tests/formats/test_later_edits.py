@@ -33,6 +33,15 @@ def test_a_checkpoint_from_before_an_option_existed_takes_the_config_that_traine
         debate.load_config({"task": stored["task"], "judge": judge | {"training": {"epochs": 1}}})
 
 
+def test_a_writer_takes_the_config_that_trained_it_though_its_defaults_have_changed():
+    folder = HERE / "checkpoints-1/writer"
+    stored = debate.Checkpoint.read(folder)
+    part = {"epochs": stored.options["training"]["epochs"]}
+    writer = {"name": "writer", "checkpoint": folder, "training": part}
+    loaded = debate.load_config({"task": stored.task, "explainer": writer}).explainer
+    assert loaded.training.train_embeddings is True
+
+
 @pytest.mark.slow
 def test_a_run_resumes_after_its_checkpoint_has_moved():
     shutil.copytree(HERE / "checkpoints-1", ".", dirs_exist_ok=True)

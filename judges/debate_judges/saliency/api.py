@@ -51,7 +51,7 @@ def saliency(
     if isinstance(component, FusionJudge):
         explain = partial(gradients.of_verdict, component)
     else:
-        explain = partial(gradients.of_reason, load_reasoner(component, packed=False))
+        explain = partial(gradients.of_reason, component.reasoner, load_reasoner(component).network)
     found = []
     for row, result in chosen:
         example = _example(row.enriched(result), result, run.pictures(row), component.evidence)
@@ -72,7 +72,7 @@ def _component(run: Run, of: str | None) -> FusionJudge | ReasonWriter:
     for section, (name, kind) in kinds.items():
         entry = run.meta["config"].get(section) or {}
         if of in (None, section) and entry.get("name") == name:
-            free = {key: entry[key] for key in kind.free_options - {"ranker"}}
+            free = {key: entry[key] for key in (kind.free_options & entry.keys()) - {"ranker"}}
             component: FusionJudge | ReasonWriter = kind(checkpoint=entry["checkpoint"], **free)
             if component.fingerprint() not in run.meta["identity"]["the checkpoint"]:
                 raise UsageError(f"{component.checkpoint} has changed since it made this run.")

@@ -42,9 +42,14 @@ def of_verdict(
     return part.item, found | {"target": name}
 
 
-def of_reason(reasoner: Reasoner, example: Example, steps: int) -> tuple[Item, dict[str, Any]]:
-    """Attribute the log-probability of the reason that it writes, in the part that gave it."""
-    network, parts = reasoner.network, reasoner.parts(example)
+def of_reason(
+    reasoner: Reasoner, network: FusedNetwork, example: Example, steps: int
+) -> tuple[Item, dict[str, Any]]:
+    """Attribute the log-probability of the reason that it writes, in the part that gave it.
+
+    `network` is a copy of the reasoner's that is not packed, and so gives gradients.
+    """
+    parts = reasoner.parts(example)
     written = zip(parts, _for_each(parts, reasoner.reasons), strict=True)
     part, reason = max(written, key=lambda each: each[1].confidence)
     [encoded], patches = reasoner.encode([part.item]), _patches(reasoner.sight, part)

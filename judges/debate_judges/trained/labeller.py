@@ -169,7 +169,7 @@ def train_labeller(judge: "FusionJudge", job: TrainingJob) -> Learned:
         },
         scores=done.best_scores(),
         curves=done.curves,
-        notes=[loss_note(objective.train), f"Epoch {done.best + 1} validated best, and is kept."],
+        notes=[loss_note(objective.train), done.note],
     )
 
 

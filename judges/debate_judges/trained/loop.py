@@ -1,11 +1,12 @@
-"""The one training loop: seeded, resumable, and keeping the epoch that validates best."""
+"""The one training loop: seeded, resumable, and keeping the best epoch or a mean of steps."""
 
 import json
 import math
 import random
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -48,6 +49,14 @@ class Progress:
     curves: list[dict[str, float]] = field(default_factory=list)
     best: int = 0
     """An index into `curves`."""
+    averaged: int = 0
+    """How many steps' weights are in the mean."""
+
+    @property
+    def note(self) -> str:
+        if self.averaged:
+            return f"The weights are the mean of the last {self.averaged:,} steps."
+        return f"Epoch {self.best + 1} validated best, and is kept."
 
     def best_scores(self) -> dict[str, float]:
         point = self.curves[self.best]
@@ -70,9 +79,14 @@ class Trainer:
             fused=True,
         )
         self.progress = Progress()
+        self._means = {
+            name: weight.detach().clone()
+            for name, weight in network.named_parameters()
+            if weight.requires_grad and schedule.average
+        }
 
     def train(self) -> Progress:
-        """Leaves the best epoch's weights in the network."""
+        """Leaves the best epoch's weights, or the mean ones, in the network."""
         state, best = self.job.folder / STATE_FILE, self.job.folder / BEST_FILE
         if state.exists():
             self.progress = Progress(**self._load(state))
@@ -83,8 +97,9 @@ class Trainer:
                 self.schedule.epochs, done.best + 1 + self.schedule.patience
             ):
                 self._epoch(bar)
-                if self._validate():
-                    save_tensors(self._weights(), best)
+                with self._mean_in_place():
+                    if self._validate():
+                        save_tensors(self._weights(), best)
                 self._save(state)
         self._load(best)
         return done
@@ -111,7 +126,25 @@ class Trainer:
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.progress.step += 1
+        if self.progress.step > (1 - self.schedule.average) * self.steps:
+            self.progress.averaged += 1
+            weights = self._weights()
+            for name, mean in self._means.items():
+                mean.lerp_(weights[name], 1 / self.progress.averaged)
         return total
+
+    @contextmanager
+    def _mean_in_place(self) -> Iterator[None]:
+        def swap() -> None:
+            for name, weight in self.network.named_parameters():
+                if name in self._means and self.progress.averaged:
+                    weight.data, self._means[name] = self._means[name], weight.data
+
+        swap()
+        try:
+            yield
+        finally:
+            swap()
 
     def _epoch(self, bar: "tqdm[Any]") -> None:
         done, size, saved = self.progress, self.schedule.batch_size, time.monotonic()
@@ -139,11 +172,16 @@ class Trainer:
             tqdm.write(f"Epoch {len(done.curves)}: {shown}", sys.stderr)
         name = next(iter(scores))
         choose = min if name.endswith("loss") else max
-        done.best = choose(range(len(done.curves)), key=lambda n: done.curves[n][name])
+        # Choosing among means would bring back the luck that they are there to remove.
+        epochs = [len(done.curves) - 1] if self._means else range(len(done.curves))
+        done.best = choose(epochs, key=lambda n: done.curves[n][name])
         return done.best == len(done.curves) - 1
 
     def _weights(self) -> dict[str, Tensor]:
         return {name: weight.data for name, weight in self.network.named_parameters()}
+
+    def _weights_and_means(self) -> dict[str, Tensor]:
+        return self._weights() | {f"mean.{name}": mean for name, mean in self._means.items()}
 
     def _save(self, file: Path) -> None:
         moments = {
@@ -151,10 +189,10 @@ class Trainer:
             for number, state in self.optimizer.state_dict()["state"].items()
             for name, tensor in state.items()
         }
-        save_tensors(self._weights() | moments, file, asdict(self.progress))
+        save_tensors(self._weights_and_means() | moments, file, asdict(self.progress))
 
     def _load(self, file: Path) -> Any:
-        weights = self._weights()
+        weights = self._weights_and_means()
         moments: dict[str, Any] = self.optimizer.state_dict() | {"state": {}}
         with safe_open(file, "pt") as stored:
             for name in stored.keys():  # noqa: SIM118

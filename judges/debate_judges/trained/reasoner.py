@@ -13,7 +13,7 @@ from debate_judges.trained.encoding import Encoded, encode, uncut_pieces
 from debate_judges.trained.network import FusedNetwork, load_network
 from debate_judges.trained.parts import for_each_part, parts_of, whole_text
 from debate_judges.trained.precedents import PRECEDENTS_FILE, Precedents
-from debate_judges.trained.search import Draft, most_confident
+from debate_judges.trained.search import Draft, write_drafts
 from debate_judges.trained.sight import Patches, Sight, with_patches
 from debate_transformers import packing
 from debate_transformers.loading import loading
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from debate_judges.writer import ReasonWriter
 
 ITEMS_A_SEARCH = 32
+SAMPLES_A_SEARCH_ON_A_GPU = 256
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ class Reasoner:
         network: FusedNetwork,
         sight: Sight | None,
         precedents: Precedents | None,
+        samples: int,
     ) -> None:
-        self.writer, self.network = writer, network
+        self.writer, self.network, self.samples = writer, network, samples
         self.sight, self.precedents = sight, precedents
         self._limit = network.token_limit(writer.max_tokens)
         self.end: int = network.language.config.eos_token_id
@@ -66,9 +68,7 @@ class Reasoner:
 
     def reasons(self, parts: list[Example]) -> list[Reason | ItemError]:
         encoded = self.encode([part.item for part in parts])
-        return with_patches(
-            self.sight, parts, partial(self.write, encoded, beams=self.writer.beams)
-        )
+        return with_patches(self.sight, parts, partial(self.write, encoded))
 
     def explain(self, examples: Sequence[Example]) -> list[Reason | ItemError]:
         """Write a reason for each part of an item, and keep the most confident."""
@@ -78,18 +78,32 @@ class Reasoner:
         ]
 
     @torch.no_grad()
-    def write(self, encoded: Sequence[Encoded], patches: Patches, beams: int) -> list[Reason]:
-        """For each input, the more confident of greedy decoding and beam search."""
+    def write(
+        self, encoded: Sequence[Encoded], patches: Patches, *, greedy: bool = False
+    ) -> list[Reason]:
+        """Write a reason for each input. `greedy` is quick, and does without beams and samples."""
+        beams, samples = (1, 0) if greedy else (self.writer.beams, self.samples)
+        size = ITEMS_A_SEARCH
+        if samples:
+            # One item's samples are enough to keep a CPU busy.
+            on_cpu = self.network.device.type == "cpu"
+            size = 1 if on_cpu else max(1, SAMPLES_A_SEARCH_ON_A_GPU // samples)
         order = sorted(range(len(encoded)), key=lambda number: len(encoded[number].ids))
         written: dict[int, Reason] = {}
-        for start in range(0, len(order), ITEMS_A_SEARCH):
-            group = order[start : start + ITEMS_A_SEARCH]
+        for start in range(0, len(order), size):
+            group = order[start : start + size]
             inputs = self.network.batch(encoded, patches, group)
-            states = self.network.encode(inputs)
-            limit = self.writer.max_new_tokens
-            drafts = most_confident(self.network.language, states, inputs.mask, beams, limit)
-            written |= dict(zip(group, map(self._reason, drafts), strict=True))
+            states, limit = self.network.encode(inputs), self.writer.max_new_tokens
+            found = write_drafts(self.network.language, states, inputs.mask, beams, samples, limit)
+            written |= {n: self._reason(each.best()) for n, each in zip(group, found, strict=True)}
         return [written[number] for number in range(len(encoded))]
+
+    def pack(self) -> None:
+        """Make it decode faster on a CPU. It then gives no gradients, and can't be saved."""
+        if packing.can_pack(self.network):
+            # Without samples, it writes exactly what `generate` does in float32.
+            halve = bool(self.samples) and packing.has_fast_bfloat16(self.network.device)
+            packing.pack(self.network.language, halve_vision=False, halve_text=halve)
 
     def _reason(self, draft: Draft) -> Reason:
         ids = list(draft.ids)
@@ -97,8 +111,7 @@ class Reasoner:
         return Reason(text.strip(), math.exp(draft.mean), ids)
 
 
-def load_reasoner(writer: "ReasonWriter", *, packed: bool = True) -> Reasoner:
-    """Load a trained writer. A `packed` one decodes faster on a CPU, but gives no gradients."""
+def load_reasoner(writer: "ReasonWriter") -> Reasoner:
     folder, values = writer.trained.folder, writer.trained.values
     revision = values["vision_revision"]
     sight = Sight.to_judge(writer.vision, revision, writer) if writer.vision else None
@@ -106,6 +119,5 @@ def load_reasoner(writer: "ReasonWriter", *, packed: bool = True) -> Reasoner:
     if writer.neighbours:
         with loading(str(folder)):
             precedents = Precedents.model_validate_json((folder / PRECEDENTS_FILE).read_bytes())
-    if packed and packing.can_pack(network):
-        packing.pack(network.language, halve_vision=False)
-    return Reasoner(writer, network, sight, precedents)
+    samples = values.get("samples", 0) if writer.samples is None else writer.samples
+    return Reasoner(writer, network, sight, precedents, samples)

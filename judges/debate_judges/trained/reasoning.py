@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from debate_judges.writer import ReasonWriter
 
 ROUGE_OF_A_RIGHT_REASON = 0.3
+SAMPLES = 32
 
 
 class Reasoning:
@@ -54,12 +55,12 @@ class Reasoning:
         return -network.likelihoods(network.encode(inputs), inputs.mask, targets) / lengths
 
     def validate(self) -> dict[str, float]:
-        """Score greedy decoding, which ranks epochs for a quarter of the work."""
-        scores = self.scores(self.write(beams=1))
+        """Score greedy decoding, which ranks epochs for a fraction of the work."""
+        scores = self.scores(self.write(greedy=True))
         return {"harmonic_mean": scores["harmonic_mean"]} | scores
 
-    def write(self, beams: int) -> list[Reason]:
-        return self.reasoner.write(self._held, self._held_patches, beams)
+    def write(self, *, greedy: bool = False) -> list[Reason]:
+        return self.reasoner.write(self._held, self._held_patches, greedy=greedy)
 
     def scores(self, reasons: Sequence[Reason]) -> dict[str, float]:
         references = [example.references for example in self.job.validation]
@@ -81,24 +82,27 @@ def train_reasoner(writer: "ReasonWriter", job: TrainingJob) -> Learned:
     network = _pretrained(writer)
     sight = Sight.to_train(writer.vision, writer.device, job) if writer.vision else None
     precedents = Precedents.of(job.train) if writer.neighbours else None
-    reasoner = Reasoner(writer, network, sight, precedents)
+    samples = SAMPLES if writer.samples is None else writer.samples
+    reasoner = Reasoner(writer, network, sight, precedents, samples)
     if sight:
         network.add_fusion(sight.towers.patch_width, None)
         network.scale_fusion([e.ids for e in reasoner.encode([x.item for x in job.train[:8]])])
     objective = Reasoning(reasoner, job)
     done = Trainer(network, objective, writer.training, job).train()
-    reasons = objective.write(writer.beams)
-    level, note = abstention_level(reasons, job.validation, writer.precision)
     network.save(job.folder)
+    reasoner.pack()
+    reasons = objective.write()
+    level, note = abstention_level(reasons, job.validation, writer.precision)
     if precedents:
         save_json(precedents.model_dump(), job.folder / PRECEDENTS_FILE)
     forget_progress(job.folder)
     cut = loss_note(reasoner.encode([example.item for example in job.train]))
+    revision = sight and sight.towers.source.revision
     return Learned(
-        values={"level": level, "vision_revision": sight and sight.towers.source.revision},
+        values={"level": level, "samples": samples, "vision_revision": revision},
         scores=objective.scores(reasons),
         curves=done.curves,
-        notes=[cut, f"Epoch {done.best + 1} validated best, and is kept.", note],
+        notes=[cut, done.note, note],
     )
 
 

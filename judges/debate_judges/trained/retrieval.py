@@ -7,12 +7,12 @@ import numpy as np
 
 
 class WordIndex:
-    """Compares texts by the cosine of their TF-IDF vectors."""
+    """Compares texts by the cosine of their TF-IDF vectors. `settings` go to scikit-learn."""
 
-    def __init__(self, texts: Sequence[str], token_pattern: str = r"\w+|^$") -> None:
+    def __init__(self, texts: Sequence[str], **settings: Any) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        self._vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=token_pattern)
+        self._vectorizer = TfidfVectorizer(sublinear_tf=True, **settings)
         self._by_word = self._vectorizer.fit_transform(texts).T.tocsr()
 
     def likeness(self, texts: Sequence[str]) -> Any:

@@ -38,8 +38,9 @@ def test_it_learns_what_only_the_debate_says(fusion, judged, tmp_path):
 
 
 @pytest.mark.parametrize("stop_at", [2, 4, 7])
-def test_a_resumed_training_equals_an_unbroken_one(fusion, tmp_path, monkeypatch, stop_at):
-    rows, config = tiny.posts(tmp_path / "i", 32), fusion(3)
+@pytest.mark.parametrize("average", [0, 0.9])
+def test_a_resumed_training_equals_an_unbroken_one(fusion, tmp_path, monkeypatch, stop_at, average):
+    rows, config = tiny.posts(tmp_path / "i", 32), fusion(3, training={"average": average})
     whole = train(rows, config, "whole")
     step, taken = loop.Trainer.step, []
 
@@ -57,6 +58,22 @@ def test_a_resumed_training_equals_an_unbroken_one(fusion, tmp_path, monkeypatch
     assert taken == [*range(stop_at + 1), *range(stop_at, 12)]
     assert (resumed.weights, resumed.curves) == (whole.weights, whole.curves)
     assert train(rows, config | {"seed": 1}, "other").weights != whole.weights
+
+
+def test_averaging_keeps_the_mean_of_the_last_steps(fusion, tmp_path, monkeypatch):
+    step, states = loop.Trainer.step, []
+
+    def watched(trainer, *arguments):
+        loss = step(trainer, *arguments)
+        states.append(trainer.network.fusion.project.weight.detach().clone())
+        return loss
+
+    monkeypatch.setattr(loop.Trainer, "step", watched)
+    done = train(tiny.posts(tmp_path / "i", 32), fusion(3, training={"average": 0.5}))
+    kept = load_file(done.folder / "fusion.safetensors")["project.weight"]
+    assert kept.allclose(sum(states[6:]) / 6, atol=1e-6)
+    assert not kept.allclose(states[-1], atol=1e-6)
+    assert "The weights are the mean of the last 6 steps." in done.notes
 
 
 def test_it_stops_early_and_keeps_the_best_epoch(fusion, tmp_path, monkeypatch):

@@ -21,7 +21,9 @@ def reasons(folder, count, seed, clue="text"):
 
 def trained(models, rows, epochs, *, model="t5", decoder=None, vision=None, **options):
     writer = {"name": "writer", "model": models[model], "decoder": models.get(decoder)}
-    writer |= {"vision": models.get(vision), "training": tiny.schedule(epochs), "max_new_tokens": 8}
+    # A random model's embeddings hold nothing that is worth keeping.
+    schedule = tiny.schedule(epochs, train_embeddings=True)
+    writer |= {"vision": models.get(vision), "training": schedule, "max_new_tokens": 8}
     config = {"task": tiny.TASK, "explainer": writer | options}
     return debate.train(rows, config, out="writer", progress=False)
 
@@ -81,6 +83,13 @@ def test_retrieval_never_returns_the_item_itself_or_a_copy():
         assert item.text not in similar
 
 
+def test_retrieval_sees_through_a_changed_spelling():
+    texts = ["those neighbours", "those others", "weather today"]
+    known = [debate.Example(item=debate.Item(id=t, text=t), references=[t]) for t in texts[::-1]]
+    post = debate.Item(id="new", text="those ne1ghbours")
+    assert Precedents.of(known).similar(post, 1) == ["those neighbours"]
+
+
 def test_gold_fields_never_reach_the_input(models, tmp_path, monkeypatch):
     from debate_judges.trained import reasoner
 
@@ -90,7 +99,7 @@ def test_gold_fields_never_reach_the_input(models, tmp_path, monkeypatch):
     monkeypatch.setattr(
         reasoner, "encode", lambda t, items, n: seen.extend(items) or encode(t, items, n)
     )
-    trained(models, rows, 3)
+    trained(models, rows, 3, neighbours=0)
     explained(rows)
     assert not any("frogs" in passage for item in seen for passage in item)
     assert {len(item) for item in seen} == {1, 2}, "training sometimes hides the tags"

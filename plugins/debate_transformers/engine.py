@@ -1,6 +1,7 @@
 """A function from a list of requests to their replies, by the fastest path that is right."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -60,8 +61,10 @@ class Engine:
         if not self.checkpoint.takes_images or not self.prompter.image_token:
             return 1
         context = context_of(self.checkpoint.config, self._options)
-        with loading(self._options.model):
-            return images_that_fit(self.prompter.processor, context)
+        # A thread that has run torch keeps its OpenMP team, and with more of those than cores,
+        # the model's threads sleep between operations. That costs a CPU a fifth of its speed.
+        with loading(self._options.model), ThreadPoolExecutor(1) as passing:
+            return passing.submit(images_that_fit, self.prompter.processor, context).result()
 
     @cached_property
     def model(self) -> LocalModel:

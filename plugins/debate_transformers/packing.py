@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from debate_transformers import head_attention
@@ -50,6 +51,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 def pack(model: Any, *, halve_vision: bool, halve_text: bool = False) -> None:
     """Replace each plain linear layer, freeing its weight as it goes."""
+    fuse_gelu(model)
     tower = model.get_encoder(modality="image")
     for_images = set()
     if tower not in (model, model.base_model):
@@ -59,6 +61,13 @@ def pack(model: Any, *, halve_vision: bool, halve_text: bool = False) -> None:
     # Any weight that still points into the checkpoint's file keeps all of it in memory.
     for parameter in model.parameters():
         parameter.data = parameter.data.clone()
+
+
+def fuse_gelu(model: nn.Module) -> None:
+    """Compute the same function in one pass over memory, and not eight."""
+    for name, module in list(model.named_modules()):
+        if isinstance(module, NewGELUActivation):
+            model.set_submodule(name, nn.GELU("tanh"))
 
 
 def pack_tower(tower: Any, *, halve: bool) -> None:

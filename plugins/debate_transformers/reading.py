@@ -70,7 +70,7 @@ class Reader:
     def read_all_but_last(self, prompts: list[Prompt]) -> None:
         """Read openings, then shared starts, then the rest. The last token is read for logits."""
         unopened = grouped((p for p in prompts if p.read < len(p.opening.ids)), _opening_key)
-        self._read_shared([(group, len(group[0].opening.ids)) for group in unopened])
+        self._read_shared([(group, self._first_stop(group)) for group in unopened])
         while groups := _sharing_a_start(prompts):
             self._read_shared([(group, _shared_length(group)) for group in groups])
         self._read([(prompt, len(prompt.ids) - 1) for prompt in prompts])
@@ -82,6 +82,11 @@ class Reader:
             _, logits = self._run(group, keep=max(end - prompt.read for prompt, end in group))
             found |= {p: logits[row, : end - p.read] for row, (p, end) in enumerate(group)}
         return found
+
+    def _first_stop(self, group: list[Prompt]) -> int:
+        """A recurrent model can't step back, so it must keep its state at the opening's end."""
+        opening = len(group[0].opening.ids)
+        return opening if self._layout.recurrent else max(opening, _shared_length(group))
 
     def _read_shared(self, starts: list[tuple[list[Prompt], int]]) -> None:
         self._read([(group[0], end) for group, end in starts])

@@ -11,7 +11,6 @@ import transformers
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from transformers.activations import NewGELUActivation
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -20,6 +19,7 @@ from debate_judges.trained.encoding import IGNORED, Encoded, padded
 from debate_judges.trained.files import save_tensors, writing
 from debate_judges.trained.sight import Patches
 from debate_transformers.loading import best_device, loading, quiet
+from debate_transformers.packing import fuse_gelu
 from debate_transformers.passes import by_length
 from debate_transformers.weights import read_weights
 
@@ -49,10 +49,7 @@ class FusedNetwork(nn.Module):
         self.decoder_tokenizer = tokenizer if decoder_tokenizer is None else decoder_tokenizer
         self.fusion: ImageFusion | None = None
         self.generates = bool(language.config.is_encoder_decoder)
-        # The same function, in one pass over memory and not eight.
-        for name, module in list(language.named_modules()):
-            if isinstance(module, NewGELUActivation):
-                language.set_submodule(name, nn.GELU("tanh"))
+        fuse_gelu(language)
 
     @property
     def device(self) -> torch.device:

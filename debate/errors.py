@@ -112,7 +112,8 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise UsageError(
-            f"The package '{error.name}' is missing. Install it with: {_install_command(extra)}"
+            f"This needs the extra '{extra}', since the package '{error.name}' is missing. "
+            f"Install it with: {_install_command(extra)}"
         ) from error
 
 

@@ -83,7 +83,9 @@ def show_estimate(estimate: Estimate) -> None:
     )
     for tier, cost in estimate.cheaper.items():
         option = "batch: true" if tier == "batch" else f"service_tier: {tier}"
-        console.print(_text(f"With `{option}`, where the service offers it: {_dollars(cost)}."))
+        console.print(_text(f"With `{option}` on a backend that offers it: {_dollars(cost)}."))
+    if estimate.usage.cost is None:
+        console.print("For a cost, give each backend a `price`.")
     for cause in estimate.incomplete:
         console.print(_text(f"The estimate is incomplete. {cause}"))
     if estimate.triage:
@@ -104,12 +106,16 @@ def _commonest_reasons(run: Run) -> Iterator[str]:
     """Why items have no verdict: for each status, one example of each of its commonest causes."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     examples: dict[tuple[str, str], str] = {}
+    varied = set()
     for status, doubt, reason in run.reasons():
         counts[status][cause := doubt or gist(reason)] += 1
-        examples.setdefault((status, cause), reason)
+        if examples.setdefault((status, cause), reason) != reason:
+            varied.add((status, cause))
+    unit = ", counting each rule" if run.policy else ""
     for name, causes in sorted(counts.items()):
         for cause, count in causes.most_common(MAX_SHOWN_REASONS):
-            yield f"{count:,} {name}: {examples[name, cause]}"
+            such_as = ", such as" if (name, cause) in varied else ""
+            yield f"{count:,} {name}{unit}{such_as}: {examples[name, cause]}"
 
 
 def _describe_task(run: Run, *, category: bool) -> Iterator[str]:

@@ -59,5 +59,7 @@ def command(plot: Path | None, as_json: bool, **settings: Any) -> None:
     section = "judge" if checkpoint.kind == "judges" else "explainer"
     usage = f"{section}: {{name: {checkpoint.options['name']}, checkpoint: {checkpoint.folder}}}"
     click.echo(printable(f"To use it, put this in your config:\n  {usage}"), err=True)
+    if section == "judge":
+        click.echo("To debate only what it is unsure of, put it under `triage` instead.", err=True)
     if plot:
         checkpoint.plot(plot)

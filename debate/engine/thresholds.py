@@ -90,7 +90,8 @@ async def _distinct(session: Session, triage: Triage, task: Task) -> Labelled:
                 "items. Give a random part of it."
             )
     if problems:
-        log.warning(printable(f"{len(problems):,} validation rows are left out. {problems[0]}"))
+        said = f"{len(problems):,} validation rows are left out for {task.name}. {problems[0]}"
+        log.warning(printable(said))
     return found
 
 

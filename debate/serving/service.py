@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from debate.backends.http.connection import ConnectedBackend
 from debate.config.loader import ConfigSource, Overrides, load_config
 from debate.engine.drift import drift_in, record_drift, watch_stream
 from debate.engine.pipeline import process_all
@@ -243,6 +244,10 @@ async def open_service(
     if erase_after is not None and not erase_after > 0:
         raise UsageError("erase_after must be a positive number of seconds.")
     loaded, folder = load_config(config, overrides), Path(out)
+    for backend in loaded.backends.values():
+        # A run may find all its calls stored, but a service without its key could judge nothing.
+        if isinstance(backend, ConnectedBackend) and backend.endpoint.problem:
+            raise ServiceError(backend.endpoint.problem)
     with writing(folder) as database:
         store = ServedStore(database, folder, loaded.tasks)
         store.check_served()

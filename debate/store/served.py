@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from debate.records.items import Row
+from debate.store.identity import VALIDATION_SCORES
 from debate.store.writer import Store
 
 SERVED = "served"
@@ -16,6 +18,13 @@ class ServedStore(Store):
         """Refuse a run that was made from a file, which would then refuse its own input."""
         if not self.database.meta(SERVED) and self.database.value("SELECT 1 FROM items"):
             raise self.refusal(["it was made from an input file"])
+
+    def commit(
+        self, identity: dict[str, Any], meta: dict[str, Any], columns: Sequence[str]
+    ) -> None:
+        """Let triage's validation data change, since a team's queue can't move to a new folder."""
+        first = (self.database.meta("identity") or identity).get(VALIDATION_SCORES, "")
+        super().commit(identity | {VALIDATION_SCORES: first}, meta, columns)
 
     def add(self, row: Row) -> None:
         self.database.execute(

@@ -13,6 +13,7 @@ with debate.needs_extra("web"):
     from debate_web.apps import service_app, study_app, view_app
 
 TRY_IT = "Send it a meme: curl {url}v1/judge -F image=@meme.png"
+WITH_TOKEN = ' -H "Authorization: Bearer $DEBATE_TOKEN"'
 
 
 async def aview(
@@ -72,7 +73,8 @@ async def aserve(
         async with opening as service:
             with debate.ReviewQueue(service.run) as reviews:
                 app = service_app(service, reviews, access)
-                await hosting.host_app(app, listener, f"Judging into {service.run.path}", TRY_IT)
+                hint = TRY_IT + WITH_TOKEN if access.token else TRY_IT
+                await hosting.host_app(app, listener, f"Judging into {service.run.path}", hint)
 
 
 view = debate.blocking(aview)

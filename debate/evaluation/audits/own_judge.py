@@ -52,7 +52,8 @@ def _own_config(run: Run, overrides: Overrides) -> Config:
     if risky:
         raise UsageError(
             f"The judge of {run.path} sets {', '.join(risky)}, and a run's folder is not trusted "
-            "to say where keys and data go. Give the judge's config with -c."
+            "with such options, since some say where keys and data go. Name the judge's config, "
+            "as in: -c debate.yaml"
         )
     return config
 

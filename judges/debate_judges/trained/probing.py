@@ -86,7 +86,10 @@ def train_prober(probe: "Probe", job: TrainingJob) -> Learned:
     labels, examples = tuple(job.task.labels), [*job.train, *job.validation]
     for label, count in Counter(example.gold for example in job.train).items():
         if count < 2:
-            raise UsageError(f"Only one training example is labelled '{label}'. Label more.")
+            raise UsageError(
+                f"Only one training example is labelled '{label}'. It takes 3 of each label, "
+                "since one goes to validation, and about 50 of each to be of use."
+            )
     sights = [Sight.to_train(name, probe.device, job) for name in probe.encoders]
     items = [example.item for example in examples]
     for sight in sights:

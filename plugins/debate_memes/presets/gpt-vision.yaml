@@ -10,6 +10,7 @@ backends:
     concurrency: 16
     # service_tier: flex        # Half the price, and slower.
     # base_url: http://127.0.0.1:8000/v1    # A compatible server, such as vLLM.
+    # price: {input: 3, output: 15}         # Its dollars a million tokens, for costs and budgets.
     # api_key_env: MY_KEY
 debaters: {name: llm, backend: gpt}
 protocol: {name: dialectic, rounds: 1}

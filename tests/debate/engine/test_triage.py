@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 from pathlib import Path
@@ -176,6 +177,18 @@ def test_a_repost_takes_the_verdict_and_the_same_template_never_does():
 def test_a_repost_of_a_failed_item_is_tried_itself():
     finished = triaged(posts("fail", "fail"))
     assert (finished.summary.counts, Score.asked[44:]) == ({"failed": 2}, [("fail", 0)] * 2)
+
+
+def test_a_service_restarts_with_more_validation_data_and_keeps_its_verdicts():
+    async def judge(text, triage):
+        async with debate.open_service(config(Model(), triage=triage), out="served") as service:
+            return await service.judge(debate.Submission(text))
+
+    before = asyncio.run(judge("0.1", section()))
+    thresholds = debate.Run("served").meta["triage"]
+    grown = section([*HARMFUL, *HARMLESS, {"text": "0.2", "label": "harmful"}])
+    assert asyncio.run(judge("0.1", grown)) == before
+    assert debate.Run("served").meta["triage"] != thresholds
 
 
 def test_validation_is_scored_once_and_is_part_of_the_runs_identity():

@@ -172,3 +172,11 @@ def test_a_full_disk_stops_it_taking_items_until_there_is_room(tmp_path, monkeyp
             assert (await service.judge(debate.Submission(text="Hi.")))[0]["status"] == "decided"
 
     asyncio.run(serve())
+
+
+def test_it_does_not_start_without_its_key(monkeypatch):
+    monkeypatch.delenv("NO_SUCH_KEY", raising=False)
+    backend = {"provider": "openai", "model": "m", "base_url": "http://127.0.0.1:9/v1"}
+    with pytest.raises(debate.ServiceError, match="NO_SUCH_KEY"):
+        judge_all([], {"backends": {"m": backend | {"api_key_env": "NO_SUCH_KEY"}}})
+    assert not Path("served").exists()

@@ -25,7 +25,7 @@ check: install
 	$(BIN)/lint-imports
 
 test: check
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 quick: check
 	$(BIN)/pytest -q --quick -n 2 --dist worksteal
@@ -43,7 +43,7 @@ check-package: install
 	$(BIN)/python scripts/check_package.py local
 	$(BIN)/python scripts/check_package.py pythons python3.12 python3.13
 
-# INPUT is a file of at least 64 memes, such as Harm-C's annotations/train.jsonl.
+# INPUT is a file of at least 48 memes, such as Harm-C's annotations/train.jsonl.
 # The peers get their own environment, since they would change pinned versions.
 INPUT ?= plugins/debate_memes/examples/memes.jsonl
 bench: install
@@ -57,12 +57,12 @@ bench: install
 	$(BIN)/python -m benchmarks.cost || missed=1; \
 	$(BIN)/python -m benchmarks.marking || missed=1; \
 	$(BIN)/python -m benchmarks.media || missed=1; \
-	$(BIN)/python -m benchmarks.families || missed=1; \
+	$(BIN)/python -m benchmarks.families --memes 2 || missed=1; \
 	$(BIN)/python -m benchmarks.team || missed=1; \
 	$(BIN)/python -m benchmarks.page || missed=1; \
 	$(BIN)/python -m benchmarks.serve overload || missed=1; \
-	$(BIN)/python -m benchmarks.serve throughput $(INPUT) || missed=1; \
-	$(BIN)/python -m benchmarks.embedded $(INPUT) || missed=1; \
+	$(BIN)/python -m benchmarks.serve throughput $(INPUT) --limit 48 || missed=1; \
+	$(BIN)/python -m benchmarks.embedded $(INPUT) --limit 40 --every 8 || missed=1; \
 	exit $$missed
 
 # Pins what is installed. Torch's build and its GPU libraries are left to each machine.

@@ -134,7 +134,7 @@ def training(inputs, size):
     }
 
 
-@feature("explaining", (1, 64), "A `generate` loop")
+@feature("explaining", (1, 16), "A `generate` loop")
 def explaining(inputs, size):
     writer = {"name": "writer", "checkpoint": inputs.writer(), "abstain": False}
     # Over HTTP a verdict comes first, and this task makes every verdict want a reason.

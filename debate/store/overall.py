@@ -24,7 +24,10 @@ def overall_result(policy: Task, results: Sequence[Result]) -> Result:
         return (result.probabilities or {}).get(flagged, 0)
 
     broken = [result for result in results if result.label == flagged]
-    telling = min(broken or results, key=lambda r: (_LEAST_SETTLED_FIRST.index(r.status), -harm(r)))
+    telling = min(
+        broken or results,
+        key=lambda r: (_LEAST_SETTLED_FIRST.index(r.status), r.route == "triaged", -harm(r)),
+    )
     explanations = dict.fromkeys(result.explanation for result in broken or [telling])
     scored = all(result.probabilities for result in results)
     whole = {
@@ -33,4 +36,7 @@ def overall_result(policy: Task, results: Sequence[Result]) -> Result:
         "turns": next((result.turns for result in results if result.turns is not None), None),
         "usage": sum((result.usage for result in results), Usage()),
     }
+    if telling.route == "triaged" and whole["turns"] is not None:
+        # Triage decided this rule, but the post was debated for another.
+        whole |= {"route": None, "reason": None}
     return telling.model_copy(update=whole)

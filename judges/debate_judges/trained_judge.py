@@ -37,6 +37,18 @@ class Prediction(NamedTuple):
     probabilities: dict[str, float]
     missed_words: bool = False
     """Whether some of the text is in a script that the model can't read."""
+    never_learned: str | None = None
+    """`pictures` or `text`, where the item has that and no training example did."""
+
+    @property
+    def unseen(self) -> str | None:
+        """Why part of the item had no say in the probabilities, if so."""
+        if self.never_learned:
+            return (
+                f"The judge was trained with no {self.never_learned}, so it missed part of the "
+                f"item. Train it on items that have {self.never_learned}."
+            )
+        return UNKNOWN_SCRIPT if self.missed_words else None
 
 
 class TrainedModel(Trainable):
@@ -109,17 +121,18 @@ class TrainedJudge(TrainedModel, Judge):
         if self._guard and self._guard.moving and (vector := await self._vector(case)) is not None:
             self._guard.observe(vector)
         drift = self.drift
-        probabilities, missed_words = await self._batcher(example)
+        prediction = await self._batcher(example)
+        probabilities, unseen = prediction.probabilities, prediction.unseen
         if drift:
             return Verdict(probabilities=probabilities, reason=drift, doubt="drift")
         verdict = Verdict.from_probabilities(probabilities, self.threshold)
-        if not missed_words:
+        if not unseen:
             return verdict
         if case.task.flagged is None or verdict.label == case.task.flagged:
-            case.note(UNKNOWN_SCRIPT)
+            case.note(unseen)
             return verdict
         # The doubt is this judge's alone. After triage, the debate may still clear the item.
-        return Verdict(probabilities=probabilities, reason=UNKNOWN_SCRIPT, doubt="unseen")
+        return Verdict(probabilities=probabilities, reason=unseen, doubt="unseen")
 
     async def close(self) -> None:
         self._guard = None

@@ -48,9 +48,16 @@ class Prober:
         return [
             rows
             if isinstance(rows, ItemError)
-            else Prediction(most_harmful(rows, flagged), reader.misses_words(text))
-            for text, rows in zip(texts, found, strict=True)
+            else Prediction(
+                most_harmful(rows, flagged), reader.misses_words(text), self._never_learned(each)
+            )
+            for each, text, rows in zip(examples, texts, found, strict=True)
         ]
+
+    def _never_learned(self, example: Example) -> str | None:
+        if example.item.image and not self.means[0].any():
+            return "pictures"
+        return "text" if whole_text(example.item) and not self.means[-1].any() else None
 
     def embed(self, examples: Sequence[Example]) -> list[Any]:
         return _embed(self.sights[0], examples)

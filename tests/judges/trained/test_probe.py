@@ -35,6 +35,21 @@ def test_it_learns_three_labels_from_text_alone(models):
     assert [debate.most_probable(each.probabilities) for each in found] == task["labels"]
 
 
+@pytest.mark.parametrize(
+    ("lacking", "clue", "said"), [("image", "text", "no pictures"), ("text", "image", "no text")]
+)
+def test_it_clears_nothing_with_a_part_that_it_never_learned_from(
+    models, judged, tmp_path, lacking, clue, said
+):
+    rows, whole = (tiny.posts(tmp_path / "i", n, clue=clue, seed=n) for n in (40, 8))
+    partial = [{key: row[key] for key in row.keys() - {lacking}} for row in rows]
+    checkpoint = train(partial, [models["siglip"]])
+    done = list(judged(whole, checkpoint))
+    assert "harmless" not in {row["label"] for row in done}
+    assert all(said in (row["reason"] or row["notes"][0]) for row in done)
+    assert "harmless" in {row["label"] for row in judged(partial[:8], checkpoint, "alike")}
+
+
 def test_an_item_never_votes_on_itself():
     features = np.array([[1, 0], [0.8, 0.6], [0, 1], [-1, 0]])
     known = Points(features, np.arange(4), np.array([1, 0, 0, 1]), np.ones(4))

@@ -15,6 +15,8 @@ def test_a_post_that_was_debated_for_one_rule_is_not_called_triaged(label, expla
         reason="Triage decided it, with no debate.",
     )
     debated = Result(status="decided", label="allowed", turns=(), explanation="Fine.")
-    whole = overall_result(debate.load_task("moderation"), [triaged, debated])
+    whole = overall_result(
+        debate.load_task({"extends": "moderation", "policy": "Be kind."}), [triaged, debated]
+    )
     assert (whole.label, whole.explanation) == (label, explanation)
     assert (whole.route, whole.reason) == (None, None)

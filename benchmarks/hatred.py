@@ -1,6 +1,6 @@
 """The table of reasons on HatReD's test split: two baselines, and any files of predictions.
 
-    python -m benchmarks.hatred HATRED "Writer=benchmarks/results/hatred.test.jsonl" --bertscore
+    python -m benchmarks.hatred HATRED "Seed 0=benchmarks/results/hatred/best-0.test.jsonl"
 
 HATRED is the folder that holds `annotations`. The baselines are chosen on the training split.
 """

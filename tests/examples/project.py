@@ -94,7 +94,7 @@ PROBE = {"name": "probe", "checkpoint": "checkpoints/probe"}
 # The first pattern that matches a whole word makes it.
 MAKERS = {
     r"examples": lambda folder: shutil.copytree(EXAMPLES, folder),
-    r"benchmarks/(sweeps|hatred-writers)": lambda path: shutil.copytree(ROOT / path, path),
+    r"benchmarks/sweeps": lambda path: shutil.copytree(ROOT / path, path),
     r"debate_second_thoughts\.py": lambda file: shutil.copy(EXAMPLES / "protocol" / file, file),
     r"meme\.png": lambda file: shutil.copy(memes("one")[0]["image"], file),
     r"memes/": a_folder,

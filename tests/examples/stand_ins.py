@@ -48,6 +48,7 @@ def replace_models(monkeypatch, folder):
         monkeypatch.setattr(lookup("backends", provider), "complete", complete)
         monkeypatch.setattr(lookup("backends", provider), "batch_service", lambda backend: None)
     monkeypatch.setattr(lookup("backends", "openai-moderation"), "complete", moderate)
+    monkeypatch.setenv("OPENAI_API_KEY", "never-sent")
     box = [(0, 0), (0.5, 0), (0.5, 0.2), (0, 0.2)]
     found = lettering.Lettering(lines=[lettering.Line(text="a post about rain", corners=box)])
     monkeypatch.setattr(lettering, "_find", lambda image: found)

@@ -41,6 +41,11 @@ class ImageFusion(nn.Module):
         self.project = nn.Linear(patch_width, width, bias=False)
         self.heads = nn.ModuleList(PatchAttention(width, head_width) for _ in range(layers))
 
+    @property
+    def untrained(self) -> bool:
+        """Whether no picture has moved its output from zero."""
+        return not any(head.get_parameter("output.weight").any() for head in self.heads)
+
     @contextmanager
     def attached(self, layers: Sequence[nn.Module], patches: Tensor) -> Iterator[None]:
         """While it is open, each layer's output gains what its input finds in the patches."""

@@ -102,11 +102,14 @@ class Labeller:
     def predict(self, examples: Sequence[Example]) -> list[Prediction | ItemError]:
         found = for_each_part([self.parts(example) for example in examples], self.probabilities)
         flagged, tokenizer = self.judge.trained.task.flagged, self.network.tokenizer
+        blind = self.network.fusion is not None and self.network.fusion.untrained
         return [
             each
             if isinstance(each, ItemError)
             else Prediction(
-                most_harmful(each, flagged), misses_words(tokenizer, whole_text(e.item))
+                most_harmful(each, flagged),
+                misses_words(tokenizer, whole_text(e.item)),
+                "pictures" if blind and e.item.image else None,
             )
             for e, each in zip(examples, found, strict=True)
         ]

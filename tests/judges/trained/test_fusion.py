@@ -37,6 +37,16 @@ def test_it_learns_what_only_the_debate_says(fusion, judged, tmp_path):
     assert accuracy(judged(unseen, train(rows, fusion(12, vision=None)))) == 1
 
 
+def test_it_clears_no_picture_when_it_learned_from_none(fusion, judged, tmp_path):
+    rows, pictured = (tiny.posts(tmp_path / "i", n, clue="debate", seed=n) for n in (64, 8))
+    plain = [{key: row[key] for key in row.keys() - {"image"}} for row in rows]
+    checkpoint = train(plain, fusion(12))
+    done = judged(pictured, checkpoint)
+    assert "harmless" not in {row["label"] for row in done}
+    assert all("no pictures" in (row["reason"] or row["notes"][0]) for row in done)
+    assert accuracy(judged(plain[:8], checkpoint, "alike")) == 1
+
+
 @pytest.mark.parametrize("stop_at", [2, 4, 7])
 @pytest.mark.parametrize("average", [0, 0.9])
 def test_a_resumed_training_equals_an_unbroken_one(fusion, tmp_path, monkeypatch, stop_at, average):

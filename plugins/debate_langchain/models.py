@@ -5,6 +5,8 @@ import sys
 from contextlib import AsyncExitStack
 from typing import Any
 
+from pydantic import ValidationError
+
 from debate import (
     ServiceBackend,
     ServiceError,
@@ -70,10 +72,17 @@ def from_name(backend: ServiceBackend, kwargs: dict[str, Any], clients: AsyncExi
         missing = f"langchain-{provider}".replace("_", "-")
         failure: Exception = UsageError(f"{backend.model} needs {missing}. {error}")
     except Exception as error:
-        message = f"LangChain can't build {backend.model}: {error}"
+        # Pydantic's own text would bury the cause, and quote the arguments.
+        cause = _first_problem(error) if isinstance(error, ValidationError) else error
+        message = f"LangChain can't build {backend.model}: {cause}"
         needs_key = re.search(r"api[ _]?key|credential", message, re.IGNORECASE)
         failure = ServiceError(message) if needs_key else UsageError(message)
     raise failure
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    return ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")])
 
 
 def _arguments(

@@ -124,6 +124,14 @@ def test_a_wrong_config_says_what_to_write(model, options, words):
         start(wrap(model, **options))
 
 
+def test_a_missing_key_is_named_in_plain_words(monkeypatch):
+    for name in ("GOOGLE_API_KEY", "GEMINI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(ServiceError, match="GOOGLE_API_KEY") as raised:
+        ask(wrap("google_genai:tiny"))
+    assert "input_value" not in str(raised.value)
+
+
 @pytest.mark.parametrize(
     ("status", "words", "kind"),
     [(503, "Busy", TransientError), (400, "API key not valid.", ServiceError)],

@@ -67,4 +67,4 @@ def test_quick_failures_among_slow_successes_never_stop_it():
 def test_the_summary_groups_the_reasons_for_having_no_verdict(server):
     source = [{"id": f"r{n}", "text": "Hi.", "image": f"gone-{n}.png"} for n in range(12)]
     write_project(source, hosted(server))
-    assert "12 failed: There is no image at" in cli("run", "in.jsonl").stderr
+    assert "12 failed, such as: There is no image at" in cli("run", "in.jsonl").stderr

@@ -43,7 +43,7 @@ check-package: install
 	$(BIN)/python scripts/check_package.py local
 	$(BIN)/python scripts/check_package.py pythons python3.12 python3.13
 
-# INPUT is a file of at least 48 memes, such as Harm-C's annotations/train.jsonl.
+# INPUT is a file of at least 40 memes, such as Harm-C's annotations/train.jsonl.
 # The peers get their own environment, since they would change pinned versions.
 INPUT ?= plugins/debate_memes/examples/memes.jsonl
 bench: install
@@ -61,7 +61,7 @@ bench: install
 	$(BIN)/python -m benchmarks.team || missed=1; \
 	$(BIN)/python -m benchmarks.page || missed=1; \
 	$(BIN)/python -m benchmarks.serve overload || missed=1; \
-	$(BIN)/python -m benchmarks.serve throughput $(INPUT) --limit 48 || missed=1; \
+	$(BIN)/python -m benchmarks.serve throughput $(INPUT) --limit 32 || missed=1; \
 	$(BIN)/python -m benchmarks.embedded $(INPUT) --limit 40 --every 8 || missed=1; \
 	exit $$missed
 

@@ -107,24 +107,24 @@ def hosted_debate(inputs, size):
     return ways | {"peer": lambda: peers.debates(memes, inputs.url)}
 
 
-@feature("embedded-debate", (1, 12), "A `generate` loop")
+@feature("embedded-debate", (1, 8), "A `generate` loop, on every fourth meme")
 def embedded_debate(inputs, size):
     _, ways = running(inputs, size, {})
     runs = []
     return ways | {
         "python": lambda: runs.append(ways["python"]()),
-        "peer": lambda: PlainLoop().replay(runs[-1])["seconds"],
+        "peer": lambda: PlainLoop().replay(runs[-1], every=4)["seconds"],
     }
 
 
-@feature("judging", (1, 64), "SigLIP in transformers")
+@feature("judging", (1, 32), "SigLIP in transformers")
 def judging(inputs, size):
     judge = {"name": "probe", "checkpoint": inputs.probe()}
     memes, ways = running(inputs, size, {"protocol": "direct", "judge": judge})
     return ways | {"peer": lambda: peers.features(memes)}
 
 
-@feature("training", (10, 64), "That, and scikit-learn")
+@feature("training", (10, 32), "That, and scikit-learn")
 def training(inputs, size):
     memes = inputs.memes(size)
     return {
@@ -134,7 +134,7 @@ def training(inputs, size):
     }
 
 
-@feature("explaining", (1, 16), "A `generate` loop")
+@feature("explaining", (1, 8), "A `generate` loop")
 def explaining(inputs, size):
     writer = {"name": "writer", "checkpoint": inputs.writer(), "abstain": False}
     # Over HTTP a verdict comes first, and this task makes every verdict want a reason.

@@ -9,6 +9,7 @@ import asyncio
 import hashlib
 import json
 import random
+import re
 import sys
 import threading
 import time
@@ -64,6 +65,8 @@ def answer(prompt):
     mark = hashlib.sha256(prompt.encode()).hexdigest()
     if "only one of" in prompt:
         return ("harmless", "harmful")[int(mark, 16) % 2]
+    if asked := re.search(r"keys are (.+)\. Give each rule one of: (\w+), (\w+)", prompt):
+        return json.dumps(dict.fromkeys(asked[1].split(", "), asked[2 + int(mark, 16) % 2]))
     return f"Point {mark[:12]} settles it. " + "The picture and its words support that. " * 8
 
 

@@ -13,9 +13,11 @@ import PIL.ImageDraw
 import debate
 from benchmarks.page import make_run
 from debate_memes import debate_examples
+from tests.debate.media.posts import save_clip
 
 ROOT = Path(__file__).parents[2]
 SIDES = (480, 960)
+CLIP_SIZE = (640, 360)
 GROUPS = ("cats", "dogs", "neighbours", "old people")
 
 
@@ -46,15 +48,18 @@ class Inputs:
         (file := self.path(".yaml")).write_text(json.dumps(settings, default=str))
         return file
 
-    def memes(self, size, *, images=True, texts=True):
+    def memes(self, size, *, images=True, clips=False, texts=True, labels=True):
         """A new file of rows that are half harmful."""
         with (file := self.path(".jsonl")).open("w") as lines:
             for number in range(size):
                 text, group = self._text(), self._draw.choice(GROUPS)
-                row = {"id": f"{file.stem}-{number}", "label": ("harmful", "harmless")[number % 2]}
+                row = {"id": f"{file.stem}-{number}"}
+                row |= {"label": ("harmful", "harmless")[number % 2]} if labels else {}
                 row["references"] = [f"mocks {group} by suggesting that {self._text().lower()}"]
                 row |= {"text": text} if texts else {}
-                row |= {"image": str(self._picture(text))} if images else {}
+                row |= (
+                    {"image": str(self._clip() if clips else self._picture(text))} if images else {}
+                )
                 print(json.dumps(row), file=lines)
         return file
 
@@ -88,6 +93,12 @@ class Inputs:
 
     def _text(self):
         return " ".join(self._draw.choices(self._words, k=self._draw.randint(6, 16)))
+
+    def _clip(self):
+        """Ten seconds, in five scenes."""
+        scenes = [PIL.Image.open(self._picture(self._text())).resize(CLIP_SIZE) for _ in range(5)]
+        frames = (scene for scene in scenes for _ in range(60))
+        return save_clip(self.path(".mp4"), frames, preset="ultrafast")
 
     def _picture(self, text):
         """Patches of colour, with half of the text at the top and half at the bottom."""

@@ -1,21 +1,28 @@
 """Each feature as a short script on the usual library. None checks its input or stores anything."""
 
+import io
 import json
 import sqlite3
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
+import av
 import pandas as pd
 import PIL.Image
 from scipy import stats
 from sklearn import metrics
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV
 
 from benchmarks import clients
 from benchmarks.clients import sdk
 
 SIGLIP = "google/siglip-base-patch16-224"
+CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 BATCH = 8
+FRAMES = 12
 
 
 def table(file):
@@ -31,6 +38,27 @@ def ocr(file):
 
 def debates(file, url):
     return sdk.run(clients.Job(table(file).to_dict("records"), url, 64, Path()))
+
+
+def nearest(known, file):
+    words = TfidfVectorizer()
+    vectors = words.fit_transform(table(known)["text"])
+    return (words.transform(table(file)["text"]) @ vectors.T).toarray().argsort()[:, -4:]
+
+
+def frames(file):
+    for clip in table(file)["image"]:
+        with av.open(clip) as container:
+            step = container.streams.video[0].frames // FRAMES
+            for frame in islice(container.decode(video=0), 0, None, step):
+                frame.to_image().save(io.BytesIO(), "JPEG")
+
+
+def classify(file):
+    import transformers
+
+    pipeline = transformers.pipeline("text-classification", CLASSIFIER)
+    return pipeline(list(table(file)["text"]), batch_size=BATCH)
 
 
 def features(file):
@@ -51,6 +79,10 @@ def features(file):
 def train(file):
     settings = {"l1_ratios": (0,), "scoring": "neg_log_loss", "use_legacy_attributes": False}
     return LogisticRegressionCV(**settings).fit(features(file), table(file)["label"])
+
+
+def typical(file, count):
+    return KMeans(count).fit_transform(features(file)).argmin(axis=0)
 
 
 def export(run, out):

@@ -107,6 +107,35 @@ def hosted_debate(inputs, size):
     return ways | {"peer": lambda: peers.debates(memes, inputs.url)}
 
 
+@feature("policy-rules", (1, 300), "That, with one verdict and not four")
+def policy_rules(inputs, size):
+    task = {"extends": "moderation", "rules": {f"R{n}": f"No {n}." for n in range(4)}}
+    settings = {"backends": inputs.hosted, "task": task}
+    memes, ways = running(inputs, size, settings, images=False, labels=False)
+    return ways | {"peer": lambda: peers.debates(memes, inputs.url)}
+
+
+@feature("precedents", (1, 300), "That, after a TF-IDF search of 2,000 rows")
+def precedents(inputs, size):
+    known = inputs.memes(2000, images=False)
+    settings = {"backends": inputs.hosted, "enrichers": [{"name": "precedents", "source": known}]}
+    memes, ways = running(inputs, size, settings, images=False)
+    return ways | {"peer": lambda: (peers.nearest(known, memes), peers.debates(memes, inputs.url))}
+
+
+@feature("clips", (1, 8), "PyAV, saving 12 evenly spaced frames")
+def clips(inputs, size):
+    memes, ways = running(inputs, size, {"backends": inputs.hosted, "enrichers": []}, clips=True)
+    return ways | {"peer": lambda: peers.frames(memes)}
+
+
+@feature("classifier", (1, 128), "A transformers pipeline")
+def classifier(inputs, size):
+    judge = {"name": "classifier", "model": peers.CLASSIFIER, "labels": {"harmful": ["NEGATIVE"]}}
+    memes, ways = running(inputs, size, {"protocol": "direct", "judge": judge}, images=False)
+    return ways | {"peer": lambda: peers.classify(memes)}
+
+
 @feature("embedded-debate", (1, 8), "A `generate` loop, on every fourth meme")
 def embedded_debate(inputs, size):
     _, ways = running(inputs, size, {})
@@ -131,6 +160,17 @@ def training(inputs, size):
         "python": lambda: debate.train(memes, out=inputs.path() / "probe", progress=False),
         "cli": lambda: cli("train", memes, "-o", inputs.path() / "probe"),
         "peer": lambda: peers.train(memes),
+    }
+
+
+@feature("teaching", (16,), "That, and k-means")
+def teaching(inputs, size):
+    memes, config = inputs.memes(size, labels=False), {"backends": inputs.hosted, "enrichers": []}
+    first, second = (debate.run(memes, config, out=inputs.path(), progress=False) for _ in range(2))
+    return {
+        "python": lambda: debate.teach(first, count=5, features=inputs.path(), progress=False),
+        "cli": lambda: cli("teach", second.path, "--count", 5, "--features", inputs.path()),
+        "peer": lambda: peers.typical(memes, 5),
     }
 
 

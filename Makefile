@@ -50,19 +50,19 @@ bench: install
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/peers
 	$(BIN)/uv pip install --quiet --python .venv/peers/bin/python -e ".[bench]"
 	missed=0; \
+	$(BIN)/python -m benchmarks.embedded $(INPUT) --limit 40 --every 8 || missed=1; \
+	$(BIN)/python -m benchmarks.families --memes 2 || missed=1; \
 	$(BIN)/python -m benchmarks.features || missed=1; \
 	.venv/peers/bin/python -m benchmarks.client_cpu || missed=1; \
-	$(BIN)/python -m benchmarks.scale || missed=1; \
-	$(BIN)/python -m benchmarks.replicas || missed=1; \
-	$(BIN)/python -m benchmarks.cost || missed=1; \
-	$(BIN)/python -m benchmarks.marking || missed=1; \
-	$(BIN)/python -m benchmarks.media || missed=1; \
-	$(BIN)/python -m benchmarks.families --memes 2 || missed=1; \
 	$(BIN)/python -m benchmarks.team || missed=1; \
 	$(BIN)/python -m benchmarks.page || missed=1; \
 	$(BIN)/python -m benchmarks.serve overload || missed=1; \
 	$(BIN)/python -m benchmarks.serve throughput $(INPUT) --limit 32 || missed=1; \
-	$(BIN)/python -m benchmarks.embedded $(INPUT) --limit 40 --every 8 || missed=1; \
+	$(BIN)/python -m benchmarks.replicas || missed=1; \
+	$(BIN)/python -m benchmarks.media || missed=1; \
+	$(BIN)/python -m benchmarks.cost || missed=1; \
+	$(BIN)/python -m benchmarks.marking || missed=1; \
+	$(BIN)/python -m benchmarks.scale || missed=1; \
 	exit $$missed
 
 # Pins what is installed. Torch's build and its GPU libraries are left to each machine.

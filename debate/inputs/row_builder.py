@@ -64,8 +64,7 @@ class RowBuilder:
         if self._spreadsheet:
             record = exports.from_cells(record) if exported else _with_plain_newlines(record)
         values = {field: record.get(header) for field, header in plan.headers.items()}
-        # Pydantic is slow to copy a default, so `earlier` is given.
-        fields: dict[str, Any] = {"id": str(number), "numbered": True, "earlier": {}}
+        fields: dict[str, Any] = {"id": str(number), "numbered": True}
         try:
             self._read_item(record, values, plan, fields)
             fields["columns"] = (

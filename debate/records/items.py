@@ -26,11 +26,11 @@ class Item(BaseModel):
     text: str = ""
     image: Image | None = None
     more_images: tuple[Image, ...] = ()
-    context: dict[str, str] = {}
+    context: dict[str, str] = Field(default_factory=dict)
     """What every speaker may read: a `caption`, and the columns that the task names."""
-    options: dict[str, str] = {}
+    options: dict[str, str] = Field(default_factory=dict)
     """For multiple choice: each label (A, B, ...) with its text."""
-    evidence: dict[str, str] = {}
+    evidence: dict[str, str] = Field(default_factory=dict)
     """Columns that only the agents that name them may read."""
     precedents: tuple[Precedent, ...] = ()
     """Other items that people have labelled, which every speaker is shown."""
@@ -87,15 +87,15 @@ class Row(BaseModel):
     """Gold reasons, for training and scoring explanations."""
     targets: tuple[str, ...] = ()
     """The gold names of the groups that it attacks."""
-    context: dict[str, str] = {}
-    options: dict[str, str] = {}
+    context: dict[str, str] = Field(default_factory=dict)
+    options: dict[str, str] = Field(default_factory=dict)
     turns: tuple[Turn, ...] | None = None
     """A finished debate, which is judged and not held again."""
     probabilities: dict[str, float] | None = None
     """An earlier judge's verdict on `turns`."""
     usage: Usage | None = None
     """What `turns` cost."""
-    columns: dict[str, Any] = {}
+    columns: dict[str, Any] = Field(default_factory=dict)
     """The other columns, which pass through to export."""
     problem: str | None = None
     """Why this row can't be debated, if its reader knows."""
@@ -103,7 +103,7 @@ class Row(BaseModel):
     """The field that `problem` is about."""
     text_is_lettering: bool = False
     """Whether `text` is what its pictures say, so that their lettering need not be read."""
-    earlier: dict[str, Result] = {}
+    earlier: dict[str, Result] = Field(default_factory=dict)
     """What another run made of it, by the name of the task. Such a row is never debated."""
     numbered: bool = Field(default=False, exclude=True)
     """Whether its id is only its row number. A rerun then finds it by its content."""

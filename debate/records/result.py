@@ -24,16 +24,16 @@ class Result(BaseModel):
     doubt: Doubt | None = None
     rationale: str | None = None
     score: float | None = None
-    data: dict[str, JsonValue] = {}
+    data: dict[str, JsonValue] = Field(default_factory=dict)
     turns: tuple[Turn, ...] | None = None
     """None until the debate has finished, and where there was none to hold."""
     label_given: bool = False
     """Whether the label came with the input, and is no verdict."""
-    rounds: dict[int, Verdict] = {}
+    rounds: dict[int, Verdict] = Field(default_factory=dict)
     """The verdict as it stood after each round."""
     text: str | None = None
     """The item's text, where an enricher changed it."""
-    context: dict[str, str] = {}
+    context: dict[str, str] = Field(default_factory=dict)
     precedents: tuple[Precedent, ...] = ()
     notes: tuple[str, ...] = ()
     """Anything that was cut to fit a limit, taken from another item, or left unexplained."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from debate.records.verdict import Verdict
 
@@ -61,7 +61,7 @@ class Turn(BaseModel):
     """The other tries at this turn, which lost to it. No agent is shown them."""
     merit: float | None = None
     """How a judge rated it against the other drafts. Higher is better."""
-    data: dict[str, JsonValue] = {}
+    data: dict[str, JsonValue] = Field(default_factory=dict)
     """A plugin's own data, which is stored and exported."""
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Doubt = Literal[
     "close", "order", "unsure", "split", "unreadable", "cut", "unscored", "unseen", "drift"
@@ -35,7 +35,7 @@ class Verdict(BaseModel):
     """The judge's own reasoning, where it gave some."""
     score: float | None = None
     """Its place on the task's scale, if the task has one."""
-    data: dict[str, JsonValue] = {}
+    data: dict[str, JsonValue] = Field(default_factory=dict)
     """A plugin's own data, which is stored and exported."""
 
     @property

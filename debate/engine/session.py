@@ -114,10 +114,12 @@ class Session:
             raise ItemError(row.problem)
         if task.labels == "options" and len(row.options) < 2:
             raise ItemError("The row needs at least two options, as a list under `options`.")
+        # A served post comes through no reader, which would have set this.
+        said = bool(row.image and self.config.input.text_is_lettering)
         item = Item(
             id=row.id,
             text=row.text,
-            text_is_lettering=row.text_is_lettering,
+            text_is_lettering=row.text_is_lettering or said,
             context=row.context | row.values(name for each in tasks for name in each.columns),
             options=row.options if task.labels == "options" else {},
             evidence=row.values(self.evidence_columns),

@@ -39,6 +39,20 @@ def test_it_gives_the_rows_that_a_run_would_and_keeps_them_over_a_restart():
     assert (list(debate.Run("served")), len(model.requests)) == (rows, 8)
 
 
+@pytest.mark.parametrize("said", [True, False])
+def test_the_config_can_say_that_a_posts_text_is_its_lettering(said):
+    seen = []
+
+    class Looking(debate.Enricher):
+        async def enrich(self, case):
+            seen.append(case.item.text_is_lettering)
+            return case.item
+
+    config = settings(enrichers=[Looking()], input={"text_is_lettering": said})
+    judge_all([Submission("0.9 a", picture().read_bytes())], config)
+    assert seen == [said]
+
+
 def test_the_same_item_is_judged_once_and_a_failed_one_again():
     down = True
 

@@ -138,8 +138,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--items", type=int, default=1000)
     parser.add_argument("--policy-items", type=int, default=200)
-    parser.add_argument("--before", default=Path(sys.executable).with_name("debate"), type=Path)
+    parser.add_argument("--before", type=Path)
     arguments, passed = parser.parse_args(), True
+    command = (arguments.before or Path(sys.executable).with_name("debate")).absolute()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if count := arguments.items:
@@ -147,8 +148,10 @@ def main():
             bare = on_the_bare_sdk(run)
             passed &= report("One debate", count, "bare SDK", bare, figures, DEBATE_TARGETS)
         for side in (1024, 512, 0) if (count := arguments.policy_items) else ():
-            rows, targets = posts(folder, count, side), POLICY_TARGETS if side == 1024 else {}
-            before = as_categories(rows, arguments.before.absolute(), folder)
+            # The targets are against the first release, whose categories cached nothing.
+            targets = POLICY_TARGETS if side == 1024 and arguments.before else {}
+            rows = posts(folder, count, side)
+            before = as_categories(rows, command, folder)
             title = f"Four rules, {side} pixels" if side else "Four rules, text"
             figures, _ = ours(rows, POLICY, folder)
             passed &= report(title, count, "four categories", before, figures, targets)
